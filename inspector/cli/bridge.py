@@ -1,0 +1,5 @@
+"""The `bridge` command."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The `cameras` command."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The `console` command."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The `evaluate` command."""
+
+import typer
+
+app = typer.Typer()

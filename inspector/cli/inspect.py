@@ -1,0 +1,5 @@
+"""The `inspect` command."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The `learn` command."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The `listen` command."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,42 @@
+"""The `inspector` command: gathers the sub-commands, and turns expected errors into one line and status 2."""
+
+import sys
+
+import typer
+
+from inspector.cli import (
+    bench,
+    bridge,
+    cameras,
+    console,
+    control,
+    demo,
+    evaluate,
+    inspect,
+    learn,
+    listen,
+    report,
+    run,
+    train,
+)
+from inspector.errors import InspectorError
+from inspector_drivers.errors import SourceError
+from inspector_models.errors import ModelError
+
+app = typer.Typer(
+    help="Learn good material, inspect images, video and cameras, and publish the defects.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (demo, train, inspect, run, listen, control, evaluate, bench, cameras, learn, report, console, bridge):
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InspectorError, SourceError, ModelError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

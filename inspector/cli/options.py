@@ -1,0 +1,42 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+DEFAULT_FEED = "tcp://127.0.0.1:5555"
+DEFAULT_STATE = Path("inspector-state")
+
+_SOURCE_HELP = "An image, a folder or glob of images, a video, genicam://SERIAL or sim://."
+OneSource = Annotated[str, typer.Argument(metavar="SOURCE", help=_SOURCE_HELP)]
+Sources = Annotated[list[str], typer.Argument(metavar="SOURCE...", help=_SOURCE_HELP)]
+Frames = Annotated[int | None, typer.Option("--frames", min=1, help="Take at most this many frames.")]
+Start = Annotated[
+    str | None, typer.Option("--start", help="Begin at this frame number, or at a time in a video: 12.5s, 1:30.")
+]
+End = Annotated[str | None, typer.Option("--end", help="Stop before this frame number or time.")]
+Producers = Annotated[
+    list[Path] | None, typer.Option("--cti", help="A GenTL producer; by default those in GENICAM_GENTL64_PATH.")
+]
+Config = Annotated[Path | None, typer.Option("--config", help="A line.toml, whose camera names can then be sources.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
+
+Model = Annotated[Path | None, typer.Option("--model", "-m", help="A model from `train`.")]
+Classifier = Annotated[Path | None, typer.Option("--classifier", help="A classifier from `learn`.")]
+Sensitivity = Annotated[
+    float | None, typer.Option("--sensitivity", help="1 is as trained; higher finds more, and alarms more often.")
+]
+MinSize = Annotated[
+    int | None, typer.Option("--min-size", min=0, help="Ignore defects whose longer side has fewer pixels.")
+]
+MmPerPixel = Annotated[
+    str | None, typer.Option("--mm-per-pixel", metavar="X|ACROSS,ALONG", help="The resolution on the material.")
+]
+Motion = Annotated[
+    Literal["parts", "line-scan", "area-scan"] | None,
+    typer.Option("--motion", help="How a frame relates to the next; by default the source decides."),
+]
+
+Endpoint = Annotated[str, typer.Argument(metavar="[ENDPOINT]", help="The feed's address.")]
+State = Annotated[Path, typer.Option("--state", help="The service's state folder.")]

@@ -1,0 +1,5 @@
+"""The `train` command."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,186 @@
+"""The messages of the feed. Readers ignore types and fields that they don't know."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+SCHEMA = 1
+DEFAULT_CAMERA = "cam0"
+Outcome = Literal["good", "defective", "uninspected"]
+
+
+def moment(seconds: float) -> datetime:
+    """The UTC time of a count of seconds since the epoch."""
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
+
+
+class RotatedRectangle(Record):
+    """The rectangle of least area around a defect, in pixels; `angle` is in degrees, clockwise."""
+
+    center_x: float
+    center_y: float
+    width: float
+    height: float
+    angle: float
+
+
+class Box(Record):
+    """An upright box in the source's own pixels, origin top left. `area` counts the pixels of the defect itself."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+    area: int
+    rotated: RotatedRectangle
+    score: float | None = None
+    label: str | None = None
+    confidence: float | None = None
+
+
+class Position(Record):
+    """A defect's whole extent, from its corner nearest the frame's left edge and the roll's start."""
+
+    across_mm: float
+    along_mm: float
+    width_mm: float
+    length_mm: float
+
+
+class Message(Record):
+    type: str
+    schema_: int = Field(default=SCHEMA, alias="schema")
+    camera: str | None = DEFAULT_CAMERA
+    time: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class Event(Message):
+    """A journalled message. The journal sets `journal` and `seq`; offline they are null."""
+
+    journal: str | None = None
+    seq: int | None = None
+
+
+class FrameMessage(Message):
+    type: Literal["frame"] = "frame"
+    frame: int
+    source: str
+    verdict: Outcome
+    reason: str | None = None
+    score: float | None = None
+    boxes: tuple[Box, ...] = ()
+    camera_frame_id: int | None = None
+
+
+class Defect(Event):
+    type: Literal["defect"] = "defect"
+    id: str
+    final: bool
+    frame: int
+    source: str
+    box: Box
+    score: float
+    model: str | None = None
+    label: str | None = None
+    confidence: float | None = None
+    roll: str | None = None
+    encoder: int | None = None
+    position: Position | None = None
+    media_time: float | None = None
+    merged_into: str | None = None
+
+
+class Gap(Event):
+    type: Literal["gap"] = "gap"
+    first_frame: int
+    count: int | None
+    since: AwareDatetime
+    until: AwareDatetime
+    reason: str
+    source: str | None = None
+    roll: str | None = None
+    along_mm: float | None = None
+    length_mm: float | None = None
+
+
+class Item(Event):
+    type: Literal["item"] = "item"
+    id: str
+    frame: int
+    source: str
+    box: Box
+    label: str
+    confidence: float
+    roll: str | None = None
+
+
+class CameraEvent(Event):
+    type: Literal["camera"] = "camera"
+    state: Literal["started", "lost", "ended"]
+    reason: str | None = None
+
+
+class RollEvent(Event):
+    """Each camera reports its own view of a roll: its start, and at its end the length and width that it saw."""
+
+    type: Literal["roll"] = "roll"
+    roll: str
+    state: Literal["started", "ended"]
+    article: str | None = None
+    length_mm: float | None = None
+    across_mm: float | None = None  # where the material's left edge lay
+    width_mm: float | None = None
+    frames: int | None = None
+    grading: dict[str, Any] | None = None  # the buyer's rules in force
+
+
+class SettingsEvent(Event):
+    type: Literal["settings"] = "settings"
+    changes: dict[str, Any]
+
+
+class Review(Event):
+    type: Literal["review"] = "review"
+    id: str  # of the defect
+    decision: Literal["confirmed", "dismissed", "relabelled"]
+    label: str | None = None
+    roll: str | None = None
+
+
+class Alarm(Event):
+    type: Literal["alarm"] = "alarm"
+    kind: str  # "repeating", "running", "disk", ...
+    text: str
+    roll: str | None = None
+    defects: tuple[str, ...] = ()
+    across_mm: float | None = None
+    pitch_mm: float | None = None
+    roller: str | None = None
+
+
+class CameraStatus(Record):
+    state: Literal["starting", "running", "paused", "teaching", "lost", "ended"]
+    frames_per_second: float = 0.0
+    good: int = 0
+    defective: int = 0
+    uninspected: int = 0
+    position_mm: float | None = None  # of the web, along the roll
+    speed_mm_per_second: float | None = None
+    width_mm: float | None = None
+
+
+class Status(Message):
+    type: Literal["status"] = "status"
+    camera: str | None = None
+    journal: str
+    last_seq: int
+    healthy: bool = True
+    ended: bool = False  # the service is about to exit, and `last_seq` is its last event
+    roll: str | None = None
+    article: str | None = None
+    cameras: dict[str, CameraStatus] = {}

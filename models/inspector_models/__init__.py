@@ -1,0 +1,1 @@
+"""Numerics: array functions, estimators and their files."""
