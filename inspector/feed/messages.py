@@ -130,13 +130,14 @@ class RollEvent(Event):
 
     type: Literal["roll"] = "roll"
     roll: str
-    state: Literal["started", "ended"]
+    state: Literal["started", "ended", "graded"]  # `graded` is for the whole line, once every camera has ended
     article: str | None = None
     length_mm: float | None = None
     across_mm: float | None = None  # where the material's left edge lay
     width_mm: float | None = None
     frames: int | None = None
     grading: dict[str, Any] | None = None  # the buyer's rules in force
+    summary: dict[str, Any] | None = None  # with `graded`: the totals and the grade that the roll closed with
 
 
 class SettingsEvent(Event):
@@ -171,6 +172,7 @@ class CameraStatus(Record):
     uninspected: int = 0
     position_mm: float | None = None  # of the web, along the roll
     speed_mm_per_second: float | None = None
+    across_mm: float | None = None  # where the material's left edge lies
     width_mm: float | None = None
 
 
