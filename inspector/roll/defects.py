@@ -1,0 +1,108 @@
+"""A roll's defects: the latest word on each, with their places in one array so that grading stays quick."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from sys import intern
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inspector.feed.messages import Defect, Review
+
+UNLABELLED = "defect"
+
+# The columns of `DefectTable.columns`. The first four are millimetres, or NaN where those are not known.
+ACROSS, ALONG, WIDTH, LENGTH, X, FRAME, CAMERA, LABEL, STANDING = range(9)
+COUNTED, DISMISSED, MERGED = range(3)
+
+
+@dataclass(slots=True)
+class Entry:
+    """One defect, in a tenth of the memory that its message takes."""
+
+    id: str
+    camera: str
+    time: datetime
+    frame: int
+    source: str
+    box: tuple[int, int, int, int]
+    score: float
+    label: str | None
+    place: tuple[float, float, float, float] | None  # across, along, width, length
+    media_time: float | None
+    merged: bool
+    decision: str | None = None
+    given_label: str | None = None
+
+    @property
+    def name(self) -> str:
+        """The operator's label, or else the classifier's."""
+        return self.given_label or self.label or UNLABELLED
+
+    @property
+    def standing(self) -> int:
+        return MERGED if self.merged else DISMISSED if self.decision == "dismissed" else COUNTED
+
+
+class DefectTable:
+    """Rows are in order of first sight, and are never removed."""
+
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        self.rows: dict[str, int] = {}
+        self.labels: dict[str, int] = {}
+        self._cameras: dict[str, int] = {}
+        self._columns = np.empty((16, STANDING + 1))
+
+    @property
+    def columns(self) -> NDArray[np.float64]:
+        return self._columns[: len(self.entries)]
+
+    def __iter__(self) -> Iterator[Entry]:
+        """The defects that have not joined another, dismissed ones included."""
+        return (entry for entry in self.entries if not entry.merged)
+
+    def put(self, defect: Defect) -> None:
+        box, at = defect.box, defect.position
+        entry = Entry(
+            defect.id,
+            intern(defect.camera or ""),
+            defect.time,
+            defect.frame,
+            intern(defect.source),
+            (box.x, box.y, box.width, box.height),
+            defect.score,
+            defect.label,
+            (at.across_mm, at.along_mm, at.width_mm, at.length_mm) if at else None,
+            defect.media_time,
+            defect.merged_into is not None,
+        )
+        row = self.rows.setdefault(defect.id, len(self.entries))
+        if row == len(self.entries):
+            self.entries.append(entry)
+        else:
+            earlier = self.entries[row]
+            entry.decision, entry.given_label = earlier.decision, earlier.given_label
+            self.entries[row] = entry
+        self._store(row)
+
+    def review(self, review: Review) -> None:
+        row = self.rows[review.id]
+        entry = self.entries[row]
+        entry.decision = review.decision
+        entry.given_label = review.label or entry.given_label
+        self._store(row)
+
+    def _store(self, row: int) -> None:
+        if row == len(self._columns):
+            self._columns = np.concatenate([self._columns, np.empty_like(self._columns)])
+        entry = self.entries[row]
+        self._columns[row] = (
+            *(entry.place or (np.nan,) * 4),
+            entry.box[0] + entry.box[2] / 2,
+            entry.frame,
+            self._cameras.setdefault(entry.camera, len(self._cameras)),
+            self.labels.setdefault(entry.name, len(self.labels)),
+            entry.standing,
+        )

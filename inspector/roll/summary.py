@@ -1,0 +1,187 @@
+"""A roll's totals and grade."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from pydantic import AwareDatetime, BaseModel, ConfigDict
+
+from inspector.feed.messages import CameraStatus, Event, RollEvent
+from inspector.roll.defects import ALONG, COUNTED, DISMISSED, LABEL, LENGTH, STANDING
+from inspector.roll.grading import Grade, GradingRules, Result
+from inspector.roll.ledger import Ledger, Roll, View
+from inspector.roll.points import Counts, score
+
+Span = tuple[float, float]
+
+# Cameras side by side begin and end a roll between their own frames, so their lengths differ a little.
+LENGTH_TOLERANCE = 0.01
+LENGTH_TOLERANCE_MM = 1000.0
+
+
+class Summary(BaseModel):
+    """What a report's first page says, and what is journalled when a roll ends."""
+
+    model_config = ConfigDict(frozen=True)
+
+    roll: str | None
+    article: str | None
+    started: AwareDatetime
+    ended: AwareDatetime | None
+    cameras: tuple[str, ...]
+    frames: int | None
+    length_mm: float | None
+    across_mm: float | None
+    width_mm: float | None
+    defects: int
+    dismissed: int
+    defects_by_label: dict[str, int]
+    items_by_label: dict[str, int]
+    gaps: int
+    uninspected_frames: int
+    uninspected_mm: float | None
+    alarms: int
+    grade: Grade
+    rules: GradingRules
+    expired: bool = False
+
+
+@dataclass(frozen=True)
+class Assessment:
+    summary: Summary
+    points: Counts  # for each row of the roll's defects, before the cap on a yard
+    holes: list[Span]  # the stretches that were not inspected, in millimetres
+
+
+def assess(roll: Roll, live: Mapping[str, CameraStatus] | None = None) -> Assessment:
+    """Total and grade a roll. `live` gives the web's position while the roll is still running."""
+    views = [_so_far(view, (live or {}).get(camera or "")) for camera, view in roll.views.items()]
+    length = max((view.length_mm for view in views if view.length_mm is not None), default=None)
+    spans = _union((view.across_mm or 0.0, (view.across_mm or 0.0) + view.width_mm) for view in views if view.width_mm)
+    edges = (spans[0][0], spans[-1][1]) if spans else None
+    holes = _holes(roll, views, length)
+    uninspected = sum(end - start for start, end in holes)
+    points, total = score(roll.defects, roll.rules, edges)
+
+    standing = roll.defects.columns[:, STANDING]
+    counted = roll.defects.columns[standing == COUNTED]
+    by_label = np.bincount(counted[:, LABEL].astype(int), minlength=len(roll.defects.labels))
+    labels = sorted(zip(roll.defects.labels, by_label.tolist(), strict=True), key=lambda pair: -pair[1])
+    width = roll.rules.width_mm or sum(end - start for start, end in spans)
+    unplaced = bool(np.isnan(counted[:, [ALONG, LENGTH]]).any())
+    summary = Summary(
+        roll=roll.id,
+        article=roll.article,
+        started=roll.started,
+        ended=roll.ended,
+        cameras=tuple(camera for camera in roll.views if camera),
+        frames=sum(view.frames or 0 for view in views) or None,
+        length_mm=length,
+        across_mm=edges[0] if edges else None,
+        width_mm=edges[1] - edges[0] if edges else None,
+        defects=len(counted),
+        dismissed=int((standing == DISMISSED).sum()),
+        defects_by_label={label: count for label, count in labels if count},
+        items_by_label=dict(roll.item_totals.most_common()),
+        gaps=len(roll.gaps),
+        uninspected_frames=sum(gap.count or 0 for gap in roll.gaps),
+        uninspected_mm=None if length is None else uninspected,
+        alarms=len(roll.alarms),
+        grade=_grade(roll, views, total, length, uninspected, width, unplaced),
+        rules=roll.rules,
+        expired=roll.expired,
+    )
+    if roll.expired and roll.closing:
+        summary = Summary.model_validate(roll.closing | {"expired": True}, extra="ignore")
+    return Assessment(summary, points, holes)
+
+
+def closing_event(roll_id: str, events: Iterable[Event]) -> RollEvent | None:
+    """The `graded` event of a roll that every camera has ended; it outlives the events that it sums up."""
+    roll = Ledger(events, items_kept=0).latest(roll_id)
+    if roll is None or roll.ended is None or roll.closing is not None:
+        return None
+    summary = assess(roll).summary.model_dump(mode="json")
+    return RollEvent(camera=None, time=roll.ended, roll=roll_id, state="graded", article=roll.article, summary=summary)
+
+
+def _so_far(view: View, status: CameraStatus | None) -> View:
+    if view.ended or status is None:
+        return view
+    return replace(view, length_mm=status.position_mm, across_mm=status.across_mm, width_mm=status.width_mm)
+
+
+def _union(spans: Iterable[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for start, end in sorted(span for span in spans if span[1] > span[0]):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def _holes(roll: Roll, views: list[View], length: float | None) -> list[Span]:
+    """A stretch counts as inspected only where every camera inspected it."""
+    spans = [(g.along_mm, g.along_mm + g.length_mm) for g in roll.gaps if g.along_mm is not None and g.length_mm]
+    if length is None:
+        return _union(spans)
+    shortest = min((view.length_mm for view in views if view.length_mm is not None), default=length)
+    if length - shortest > max(LENGTH_TOLERANCE_MM, LENGTH_TOLERANCE * length):
+        spans.append((shortest, length))
+    return _union((max(start, 0.0), min(end, length)) for start, end in spans)
+
+
+def _grade(
+    roll: Roll, views: list[View], points: int, length: float | None, uninspected: float, width: float, unplaced: bool
+) -> Grade:
+    rules = roll.rules
+
+    def without_figure(result: Result, reason: str) -> Grade:
+        return Grade(result=result, reason=reason, unit=rules.unit, limit=rules.limit)
+
+    if roll.id is None:
+        return without_figure("ungraded", "This material ran outside any roll.")
+    if roll.expired:
+        return without_figure("ungraded", "Some of the roll's events expired before it was graded.")
+    if length is None and not roll.ended:
+        return without_figure("ungraded", "The roll has not ended, and its length is not known.")
+    if length is None or unplaced:
+        return without_figure("ungraded", "Points need positions in millimetres: a resolution, and a moving web.")
+    if length <= uninspected or not width:
+        return without_figure("ungraded", "No material has been inspected.")
+
+    figure = rules.per_100(points, length - uninspected, width)
+    doubt = _doubt(roll, views, length, uninspected)
+    result: Result
+    if round(figure, 9) > rules.limit:
+        result, reason = "fail", "Over the limit." if roll.ended else "Over the limit so far."
+    elif doubt:
+        result, reason = "incomplete", doubt
+    elif uninspected:
+        result, reason = "pass", f"Within the limit; the rules allow the {uninspected / 1000:,.2f} m not inspected."
+    else:
+        result, reason = "pass", "Within the limit, and inspected from end to end."
+    return Grade(
+        result=result,
+        reason=reason,
+        unit=rules.unit,
+        limit=rules.limit,
+        points=points,
+        points_per_100=figure,
+        graded_length_mm=length - uninspected,
+        width_mm=width,
+    )
+
+
+def _doubt(roll: Roll, views: list[View], length: float, uninspected: float) -> str | None:
+    """Why a roll within the limit cannot be called passed."""
+    if uninspected > length * roll.rules.uninspected_percent / 100:
+        return f"Within the limit where inspected, but {uninspected / 1000:,.2f} m was not."
+    if any(gap.length_mm is None or gap.along_mm is None for gap in roll.gaps):
+        return "Within the limit where inspected, but a stretch of unknown length was not."
+    if not roll.ended:
+        return "Within the limit so far."
+    if any(view.length_mm is None or not view.width_mm for view in views):
+        return "Within the limit where inspected, but a camera measured no material."
+    return None
