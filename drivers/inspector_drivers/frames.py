@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, Self
 
 from numpy.typing import NDArray
 
@@ -50,7 +50,15 @@ class Source(Protocol):
     def motion(self) -> Motion | None:
         """How one frame relates to the next, where the source knows."""
 
+    @property
+    def answered_at(self) -> float | None:
+        """The `time.monotonic()` at which a camera last proved to be alive, with or without a frame."""
+
     def __iter__(self) -> Iterator[Frame | Loss]: ...
 
     def close(self) -> None:
         """End the iteration and release the source. Safe to repeat, and to call from another thread."""
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, *_: object) -> None: ...

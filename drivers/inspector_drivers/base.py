@@ -1,0 +1,95 @@
+"""The life cycle that all sources share."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from typing import Self
+
+from inspector_drivers.frames import Frame, Loss, Motion
+from inspector_drivers.marks import Mark
+
+Reading = Generator[Frame | Loss, None, None]
+
+
+class BaseSource(ABC):
+    """A source that is read once. It is released when it ends, fails or is closed, and never during a read."""
+
+    live = False
+    length: int | None = None
+    motion: Motion | None = None
+    timed = True  # whether a part of it can be asked for by time
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._closed = threading.Event()
+        self._busy = threading.Lock()
+        self._reading: Reading | None = None
+        self._released = False
+
+    @abstractmethod
+    def _read(self) -> Reading:
+        """Yield the frames. Whatever waits in here must also wake on `self._closed`."""
+
+    def _release(self) -> None:  # noqa: B027 - most sources hold nothing outside `_read`
+        """Free what the constructor acquired. Called once."""
+
+    def skip_towards(self, mark: Mark) -> None:  # noqa: B027
+        """Before reading: frames before `mark` are not wanted, and may be left out where that saves work."""
+
+    @property
+    def answered_at(self) -> float | None:
+        """The `time.monotonic()` at which a camera last proved to be alive, with or without a frame."""
+        return None
+
+    def __iter__(self) -> Iterator[Frame | Loss]:
+        return self
+
+    def __next__(self) -> Frame | Loss:
+        try:
+            with self._busy:
+                if self._closed.is_set():
+                    raise StopIteration
+                if self._reading is None:
+                    self._reading = self._read()
+                return next(self._reading)
+        except BaseException:
+            self._closed.set()
+            raise
+        finally:
+            if self._closed.is_set():
+                self.close()
+
+    def close(self) -> None:
+        self._closed.set()
+        if not self._busy.acquire(blocking=False):
+            return  # the reading thread releases the source on its way out
+        try:
+            if not self._released:
+                self._released = True
+                if self._reading is not None:
+                    self._reading.close()
+                self._release()
+        finally:
+            self._busy.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def span(taken: Frame | Loss) -> tuple[int, int]:
+    """The first frame number that `taken` stands for, and the one after its last."""
+    if isinstance(taken, Frame):
+        return taken.number, taken.number + 1
+    return taken.first_frame, taken.first_frame + (taken.count or 0)
+
+
+def renumber(taken: Frame | Loss, offset: int) -> Frame | Loss:
+    if not offset:
+        return taken
+    if isinstance(taken, Frame):
+        return replace(taken, number=taken.number + offset)
+    return replace(taken, first_frame=taken.first_frame + offset)

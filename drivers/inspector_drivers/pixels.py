@@ -1,0 +1,46 @@
+"""The rules by which stored pixels become a frame's, the same for images and video."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[Any]
+
+# Above the 151 megapixels of the largest common industrial sensors; a header that claims more is refused unread.
+MAX_PIXELS = 160_000_000
+# Undeclared depths are rounded up to one of these. Each further step would be a boundary across which one bright
+# defect could push a source, and so part it from the images that its model was trained on.
+USUAL_DEPTHS = (8, 12, 16)
+# Frames spread over a source from which its depth is settled; enough to see past a dark start.
+DEPTH_SAMPLES = 12
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise ValueError(f"{width}x{height} is past the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def depth_holding(peak: int) -> int:
+    """The bit depth of 16-bit data whose highest value is `peak`."""
+    return next(depth for depth in USUAL_DEPTHS if peak < 1 << depth)
+
+
+def fit_depth(pixels: Pixels, bit_depth: int) -> Pixels:
+    """16-bit `pixels` as a frame of `bit_depth` holds them. No value is changed."""
+    if bit_depth < 16 and (peak := int(pixels.max())) >> bit_depth:
+        raise ValueError(f"it holds the value {peak}, past this source's {bit_depth} bits: set the bit depth")
+    return pixels.astype(np.uint8) if bit_depth == 8 else pixels
+
+
+def drop_equal_channels(pixels: Pixels) -> Pixels:
+    """Grey that was saved as colour, as mono; anything else as it is."""
+    if pixels.ndim == 2:
+        return pixels
+    glance = pixels[::16, ::16]
+    if (glance != glance[..., :1]).any():
+        return pixels
+    import cv2
+
+    blue, green, red = cv2.split(pixels)
+    return green if np.array_equal(blue, green) and np.array_equal(red, green) else pixels

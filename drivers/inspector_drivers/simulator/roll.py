@@ -1,0 +1,69 @@
+"""Where on the roll the defects and the web's edges lie."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inspector_drivers.simulator.defects import Defect, Kind
+from inspector_drivers.simulator.scene import Scene
+
+# The least and greatest width and length of random defects, in pixels.
+_SIZES: dict[Kind, tuple[tuple[int, int], tuple[int, int]]] = {
+    "spot": ((10, 22), (10, 22)),
+    "hole": ((12, 30), (12, 30)),
+    "stain": ((40, 80), (40, 80)),
+    "tint": ((40, 80), (40, 80)),
+    "line": ((20, 110), (40, 110)),
+    "thread": ((5, 6), (150, 400)),
+}
+_LONGEST = max(length[1] for _, length in _SIZES.values())
+_ROLLER_MARK = 14  # pixels
+_CLEARANCE = 8  # pixels between a random defect and the web's edge
+_WANDER_PERIOD = 9000  # rows
+
+
+class Roll:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._placed = np.array([defect.box(scene.mm_per_pixel) for defect in scene.placed], np.int64).reshape(-1, 4)
+        self._draw = lru_cache(maxsize=1024)(self._draw_defect)
+
+    def defects_in(self, first_row: int, stop_row: int) -> list[Defect]:
+        """Every defect that touches these rows, in order along the roll."""
+        scene = self._scene
+        tops, lengths = self._placed[:, 1], self._placed[:, 3]
+        near = [scene.placed[index] for index in np.flatnonzero((tops < stop_row) & (tops + lengths > first_row))]
+        if scene.defects:
+            near += map(self._draw, _slots(first_row, stop_row, scene.height / scene.defects))
+        if scene.repeat_mm:
+            size = _ROLLER_MARK * scene.mm_per_pixel
+            across = (scene.margin + (scene.width - 2 * scene.margin) // 3) * scene.mm_per_pixel
+            for turn in _slots(first_row, stop_row, scene.repeat_mm / scene.mm_per_pixel):
+                near.append(Defect("spot", across, (turn + 0.5) * scene.repeat_mm, size, size))
+        boxes = ((defect, defect.box(scene.mm_per_pixel)) for defect in near)
+        touching = [defect for defect, (_, top, _, length) in boxes if first_row - length < top < stop_row]
+        return sorted(touching, key=lambda defect: defect.along_mm)
+
+    def left_edge(self, rows: NDArray[np.int64]) -> NDArray[np.float64]:
+        """The column at which the web begins in each row. It is `width - 2 * margin` wide."""
+        return self._scene.margin + self._scene.wander * np.sin(2 * np.pi * rows / _WANDER_PERIOD + self._scene.seed)
+
+    def _draw_defect(self, slot: int) -> Defect:
+        """The one random defect of a stretch. It keeps to the stretch's middle, so that defects stay apart."""
+        scene = self._scene
+        random = np.random.default_rng((scene.seed, slot))
+        kind = scene.kinds[random.integers(len(scene.kinds))]
+        width, length = (int(random.integers(*limits, endpoint=True)) for limits in _SIZES[kind])
+        side = min(scene.margin + scene.wander + _CLEARANCE, scene.width // 2 - 4)
+        width = min(width, scene.width - 2 * side)
+        x = int(random.integers(side, scene.width - side - width, endpoint=True))
+        y = round((slot + random.uniform(0.25, 0.75)) * scene.height / scene.defects)
+        across, along, wide, long = (pixels * scene.mm_per_pixel for pixels in (x, y, width, length))
+        return Defect(kind, across, along, wide, long, mirrored=bool(random.integers(2)))
+
+
+def _slots(first_row: int, stop_row: int, spacing: float) -> range:
+    """The stretches of `spacing` rows whose defect may reach into these rows."""
+    return range(max(math.floor((first_row - _LONGEST) / spacing), 0), math.floor(stop_row / spacing) + 1)

@@ -1,0 +1,119 @@
+"""What the simulator shows, from Python or from a `sim://` address."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, get_args
+from urllib.parse import parse_qsl
+
+from inspector_drivers.errors import SourceError
+from inspector_drivers.frames import Motion
+from inspector_drivers.pixels import check_size
+from inspector_drivers.simulator.defects import Defect, Kind
+from inspector_drivers.simulator.travel import Leg
+
+_RANGES = {
+    "width": (16, 32768),
+    "height": (16, 32768),
+    "seed": (0, 2**32),
+    "frames": (1, 2**40),
+    "bit_depth": (8, 16),
+    "mm_per_pixel": (0.001, 100),
+    "overlap": (0, 0.99),
+    "rate": (0.001, 10**6),
+    "encoder": (0, 10**6),
+    "pitch": (3, 32),
+    "level": (0.02, 0.9),
+    "noise": (0, 50),
+    "gain": (0, 4),
+    "shading": (0, 0.9),
+    "margin": (0, 32768),
+    "wander": (0, 32768),
+    "background": (0, 1),
+    "defects": (0, 200),
+    "repeat_mm": (0, 10**9),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """The camera, the line, the cloth and its defects. Equal scenes give equal frames."""
+
+    width: int = 640
+    height: int = 480
+    seed: int = 0  # another seed is another stretch of the same article
+    frames: int | None = None  # endless by default
+    colour: bool = False
+    bit_depth: int = 8
+    mm_per_pixel: float = 0.5
+
+    motion: Motion = "line-scan"
+    overlap: float = 0.75  # of one area-scan frame with the next, at normal speed
+    profile: Sequence[Leg | tuple[int, float]] = ()  # stops, reversals and changes of speed
+    rate: float = 25.0  # frames a second at normal speed, for `media_time` only
+    encoder: float = 0.0  # counts a millimetre, read at each frame's top edge; 0 for no encoder
+
+    pitch: int = 6  # pixels from yarn to yarn; another pitch is another article
+    level: float = 0.5  # the cloth's brightness, where 1 is white
+    noise: float = 2.0  # the sensor's standard deviation, in 8-bit grey levels
+    gain: float = 1.0
+    shading: float = 0.0  # the share of light lost at the frame's sides
+    margin: int = 0  # pixels of background on either side of the web
+    wander: int = 0  # pixels by which the web's edges swing either way
+    background: float = 0.08  # its brightness
+
+    defects: float = 0.2  # random defects to each frame's length of cloth
+    kinds: Sequence[Kind] = ("spot", "hole", "stain", "line")
+    repeat_mm: float = 0.0  # a roller leaves a spot at this pitch
+    placed: Sequence[Defect] = ()  # further defects, exactly where they are wanted
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in _RANGES.items():
+            value = getattr(self, name)
+            if value is not None and not least <= value <= most:
+                raise ValueError(f"{name} must be from {least} to {most}, not {value}")
+        check_size(self.width, self.height)
+        if self.motion not in get_args(Motion):
+            raise ValueError(f"motion must be one of {', '.join(get_args(Motion))}")
+        if not self.kinds or not {*self.kinds, *(defect.kind for defect in self.placed)} <= set(get_args(Kind)):
+            raise ValueError(f"kinds must be among {', '.join(get_args(Kind))}")
+        if self.wander > self.margin or 2 * (self.margin + self.wander) + 16 > self.width:
+            raise ValueError("wander must be at most the margin, and both must leave room for the cloth")
+        if not all(frames > 0 and abs(speed) <= 100 for frames, speed in self.profile):
+            raise ValueError("each leg of the profile needs at least one frame, and a speed from -100 to 100")
+        if 0 < self.repeat_mm < 16 * self.mm_per_pixel:
+            raise ValueError("repeat_mm must be at least 16 pixels")
+
+
+def _flag(text: str) -> bool:
+    return {"": True, "1": True, "true": True, "0": False, "false": False}[text.lower()]
+
+
+def _profile(text: str) -> tuple[Leg, ...]:
+    return tuple(Leg(int(frames), float(speed)) for frames, speed in (leg.split(":") for leg in text.split(",")))
+
+
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    **{field.name: type(field.default) for field in fields(Scene) if type(field.default) in (int, float, str)},
+    "frames": int,
+    "colour": _flag,
+    "profile": _profile,
+    "kinds": lambda text: tuple(text.split(",")),
+}
+# A stretch that no small seed gives, so that `train sim://` does not learn the very frames that `run sim://` shows.
+_TRAINING_SEED = 2**32
+
+
+def parse_scene(address: str, training: bool = False) -> Scene:
+    """The scene of an address such as `sim://?defects=0&width=1024`."""
+    settings: dict[str, Any] = {"defects": 0, "seed": _TRAINING_SEED} if training else {}
+    for name, text in parse_qsl(address.partition("://")[2].lstrip("/?"), keep_blank_values=True):
+        if name not in _PARSERS:
+            raise SourceError(f"{address}: the simulator has no setting {name!r}; it has {', '.join(sorted(_PARSERS))}")
+        try:
+            settings[name] = _PARSERS[name](text)
+        except (ValueError, KeyError):
+            raise SourceError(f"{address}: {text!r} is no value for {name}") from None
+    try:
+        return Scene(**settings)
+    except ValueError as error:
+        raise SourceError(f"{address}: {error}") from None
