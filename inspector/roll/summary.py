@@ -57,7 +57,7 @@ def assess(roll: Roll, live: Mapping[str, CameraStatus] | None = None) -> Assess
     """Total and grade a roll. `live` gives the web's position while the roll is still running."""
     views = [_so_far(view, (live or {}).get(camera or "")) for camera, view in roll.views.items()]
     length = max((view.length_mm for view in views if view.length_mm is not None), default=None)
-    spans = _union((view.across_mm or 0.0, (view.across_mm or 0.0) + view.width_mm) for view in views if view.width_mm)
+    spans = union((view.across_mm or 0.0, (view.across_mm or 0.0) + view.width_mm) for view in views if view.width_mm)
     edges = (spans[0][0], spans[-1][1]) if spans else None
     holes = _holes(roll, views, length)
     uninspected = sum(end - start for start, end in holes)
@@ -111,7 +111,8 @@ def _so_far(view: View, status: CameraStatus | None) -> View:
     return replace(view, length_mm=status.position_mm, across_mm=status.across_mm, width_mm=status.width_mm)
 
 
-def _union(spans: Iterable[Span]) -> list[Span]:
+def union(spans: Iterable[Span]) -> list[Span]:
+    """The same stretches in order, with those that touch joined."""
     joined: list[Span] = []
     for start, end in sorted(span for span in spans if span[1] > span[0]):
         if joined and start <= joined[-1][1]:
@@ -125,11 +126,11 @@ def _holes(roll: Roll, views: list[View], length: float | None) -> list[Span]:
     """A stretch counts as inspected only where every camera inspected it."""
     spans = [(g.along_mm, g.along_mm + g.length_mm) for g in roll.gaps if g.along_mm is not None and g.length_mm]
     if length is None:
-        return _union(spans)
+        return union(spans)
     shortest = min((view.length_mm for view in views if view.length_mm is not None), default=length)
     if length - shortest > max(LENGTH_TOLERANCE_MM, LENGTH_TOLERANCE * length):
         spans.append((shortest, length))
-    return _union((max(start, 0.0), min(end, length)) for start, end in spans)
+    return union((max(start, 0.0), min(end, length)) for start, end in spans)
 
 
 def _grade(

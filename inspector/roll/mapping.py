@@ -1,0 +1,89 @@
+"""A stretch of a roll as a map of bounded size, for the page and the report."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from inspector.roll.defects import ACROSS, ALONG, COUNTED, DISMISSED, FRAME, LENGTH, MERGED, STANDING, WIDTH, X
+from inspector.roll.ledger import Roll
+from inspector.roll.points import Floats
+from inspector.roll.summary import Assessment, Span, union
+
+MOST_MARKS = 800  # more than this run together, so the map shows how dense they lie instead
+CELLS = (200, 24)  # along and across
+
+
+class Mark(NamedTuple):
+    row: int
+    along: float
+    across: float
+    length: float
+    width: float
+    points: int
+    dismissed: bool
+
+
+@dataclass(frozen=True)
+class RollMap:
+    """Without millimetres, `along` counts frames and `across` pixels."""
+
+    unit: Literal["mm", "frames"]
+    whole: Span
+    along: Span
+    across: Span
+    marks: list[Mark]
+    density: list[list[int]] | None  # counts in equal cells, by along and then across
+    gaps: list[Span]
+
+
+def draw_map(roll: Roll, assessment: Assessment, window: Span | None = None) -> RollMap:
+    """Map the whole roll, or the `window` along it."""
+    summary, columns = assessment.summary, roll.defects.columns
+    in_mm = summary.length_mm is not None or not np.isnan(columns[:, ALONG]).all()
+    if in_mm:
+        boxes = columns[:, [ALONG, ACROSS, LENGTH, WIDTH]]
+        known = [(0.0, summary.length_mm or 0.0)]
+        unmeasured = [(g.along_mm, g.along_mm) for g in roll.gaps if g.along_mm is not None and g.length_mm is None]
+        gaps = assessment.holes + unmeasured
+    else:
+        boxes = np.column_stack([columns[:, FRAME] + 0.5, columns[:, X], np.zeros((len(columns), 2))])
+        gaps = union((gap.first_frame, gap.first_frame + (gap.count or 1)) for gap in roll.gaps)
+        frames = max((view.frames or 0 for view in roll.views.values()), default=0)
+        seen = _extent(boxes[:, 0] - 0.5, boxes[:, 0] + 0.5, gaps)
+        known = [(0.0, frames) if seen[1] <= frames else seen]
+    rows = np.flatnonzero((columns[:, STANDING] != MERGED) & ~np.isnan(boxes[:, 0]))
+    starts, ends = boxes[rows, :2], boxes[rows, :2] + boxes[rows, 2:]
+    whole = _extent(starts[:, 0], ends[:, 0], known + gaps)
+    left = summary.across_mm or 0.0
+    across = _extent(starts[:, 1], ends[:, 1], [(left, left + (summary.width_mm or 0.0))])
+    along = window or whole
+
+    rows = rows[(ends[:, 0] >= along[0]) & (starts[:, 0] <= along[1])]
+    density = None
+    if len(rows) > MOST_MARKS:
+        rows = rows[columns[rows, STANDING] == COUNTED]
+        middles = boxes[rows, :2] + boxes[rows, 2:] / 2
+        counts = np.histogram2d(middles[:, 0].clip(*along), middles[:, 1], CELLS, (along, across))[0]
+        density = counts.astype(int).tolist()
+        rows = rows[boxes[rows, 2] > 2 * (along[1] - along[0]) / CELLS[0]][:MOST_MARKS]  # too long for one cell
+    marks = [
+        Mark._make((row, *boxes[row].tolist(), int(assessment.points[row]), bool(columns[row, STANDING] == DISMISSED)))
+        for row in rows.tolist()
+    ]
+    shown = [gap for gap in gaps if gap[1] >= along[0] and gap[0] <= along[1]]
+    shown = _coarsen(shown, (along[1] - along[0]) / MOST_MARKS)
+    return RollMap("mm" if in_mm else "frames", whole, along, across, marks, density, shown)
+
+
+def _extent(starts: Floats, ends: Floats, spans: list[Span]) -> Span:
+    lows = np.concatenate([starts, [span[0] for span in spans]])
+    highs = np.concatenate([ends, [span[1] for span in spans]])
+    if not len(lows):
+        return 0.0, 1.0
+    return float(lows.min()), float(max(highs.max(), lows.min() + 1))
+
+
+def _coarsen(gaps: list[Span], least: float) -> list[Span]:
+    """Widen each gap until it can be seen, and join those that then touch."""
+    return union((start, max(end, start + least)) for start, end in gaps)

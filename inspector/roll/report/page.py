@@ -1,0 +1,123 @@
+"""The printable report: one HTML file with no script, which loads nothing."""
+
+import base64
+import io
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import pairwise
+from typing import Any
+
+import jinja2
+import numpy as np
+from PIL import Image
+
+from inspector.roll.defects import COUNTED, DISMISSED, MERGED, STANDING
+from inspector.roll.grading import MOST_POINTS
+from inspector.roll.ledger import ItemEntry, Roll
+from inspector.roll.mapping import RollMap, draw_map
+from inspector.roll.summary import Assessment, assess
+
+CropLookup = Callable[[str], bytes | None]
+
+# A report is for reading and printing; the CSV and JSON hold everything.
+MOST_ROWS = 1000
+MOST_CROPS = 120
+ITEM_CROPS_A_LABEL = 6
+THUMBNAIL = (240, 240)
+STRIP_MM = 50_000  # a long roll's map is folded into strips of about this length
+MOST_STRIPS = 4
+
+
+def html_report(rolls: Sequence[Roll], crop: CropLookup) -> Iterator[str]:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("inspector.roll.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": _number, "clock": _clock, "when": _when, "ticks": _ticks}
+    sheets = (_sheet(roll, crop) for roll in rolls)
+    title = (rolls[0].id or "") if len(rolls) == 1 else f"{len(rolls)} rolls"
+    return environment.get_template("report.html").generate(sheets=sheets, title=title, written=datetime.now(UTC))
+
+
+def _sheet(roll: Roll, crop: CropLookup) -> dict[str, Any]:
+    assessment = assess(roll)
+    standing, entries = roll.defects.columns[:, STANDING], roll.defects.entries
+    numbers = np.cumsum(standing != MERGED)
+    worst = np.lexsort((-assessment.points, standing))[: min(MOST_ROWS, int((standing != MERGED).sum()))]
+    pictured = sorted(row for row in worst[:MOST_CROPS].tolist() if standing[row] != DISMISSED)
+    own_points = np.minimum(assessment.points[standing == COUNTED], MOST_POINTS)
+    return {
+        "summary": assessment.summary,
+        "strips": _strips(roll, assessment),
+        "numbers": numbers,
+        "by_points": np.bincount(own_points, minlength=MOST_POINTS + 1).tolist(),
+        "rows": [(numbers[row], entries[row], assessment.points[row]) for row in sorted(worst.tolist())],
+        "pictures": [
+            (numbers[row], entries[row], assessment.points[row], picture)
+            for row in pictured
+            if (picture := _thumbnail(crop(entries[row].id)))
+        ],
+        "item_pictures": [(item, picture) for item in _item_samples(roll) if (picture := _thumbnail(crop(item.id)))],
+        "gaps": roll.gaps[:MOST_ROWS],
+        "alarms": roll.alarms[:MOST_ROWS],
+        "timed": any(entries[row].media_time is not None for row in worst),
+    }
+
+
+def _strips(roll: Roll, assessment: Assessment) -> list[RollMap]:
+    whole = draw_map(roll, assessment)
+    if whole.unit == "frames":
+        return [whole] if whole.marks or whole.density or whole.gaps else []
+    count = min(MOST_STRIPS, math.ceil((whole.along[1] - whole.along[0]) / STRIP_MM))
+    return [draw_map(roll, assessment, window) for window in pairwise(np.linspace(*whole.along, count + 1).tolist())]
+
+
+def _item_samples(roll: Roll) -> list[ItemEntry]:
+    seen: Counter[str] = Counter()
+    samples = []
+    for item in roll.items:
+        seen[item.label] += 1
+        if seen[item.label] <= ITEM_CROPS_A_LABEL:
+            samples.append(item)
+    return sorted(samples, key=lambda item: item.label)[:MOST_CROPS]
+
+
+def _thumbnail(png: bytes | None) -> str | None:
+    if png is None:
+        return None
+    image: Image.Image = Image.open(io.BytesIO(png))
+    if image.mode == "I;16":
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    image.thumbnail(THUMBNAIL)
+    jpeg = io.BytesIO()
+    image.convert("RGB").save(jpeg, "JPEG", quality=88)
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg.getvalue()).decode()
+
+
+def _number(value: float | None, places: int = 0, per: float = 1.0) -> str:
+    return "\N{EN DASH}" if value is None else f"{value / per:,.{places}f}"
+
+
+def _clock(seconds: float | None) -> str:
+    """A time in a video, as `--start` takes it."""
+    if seconds is None:
+        return ""
+    minutes, hundredths = divmod(round(seconds * 100), 6000)
+    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{hours}:{hundredths / 100:05.2f}"
+
+
+def _when(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def _ticks(span: tuple[float, float], most: int) -> list[float]:
+    """Round values inside `span`, at least 1 apart."""
+    rough = max((span[1] - span[0]) / most, 1)
+    step = next(step for factor in (1, 2, 5, 10) if (step := factor * 10 ** math.floor(math.log10(rough))) >= rough)
+    return [n * step for n in range(math.ceil(span[0] / step), math.floor(span[1] / step) + 1)]

@@ -1,0 +1,135 @@
+"""The complete reports, for programs and spreadsheets."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from pydantic_core import to_json
+
+from inspector.roll.defects import Entry
+from inspector.roll.ledger import ItemEntry, Roll
+from inspector.roll.summary import Assessment, assess
+
+JSON_FORMAT = 1
+BATCH = 2000  # rows turned into text at a time
+
+Row = dict[str, Any]
+
+BOX = ("x", "y", "width", "height")
+PLACE = ("across_mm", "along_mm", "width_mm", "length_mm")
+COLUMNS = (
+    *("kind", "roll", "id", "label", "review", "points", *PLACE, "camera", "time", "frame", "media_time", "source"),
+    *(*BOX, "score", "confidence", "count", "article", "grade", "points_per_100", "unit", "limit", "graded_length_mm"),
+    "note",
+)
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+def defect_row(entry: Entry, points: int) -> Row:
+    return {
+        "id": entry.id,
+        "label": entry.given_label or entry.label,
+        "review": entry.decision,
+        "points": points if entry.place else None,
+        **dict(zip(PLACE, entry.place or (None,) * 4, strict=True)),
+        "camera": entry.camera,
+        "time": entry.time,
+        "frame": entry.frame,
+        "media_time": entry.media_time,
+        "source": entry.source,
+        **dict(zip(BOX, entry.box, strict=True)),
+        "score": entry.score,
+    }
+
+
+def json_report(rolls: Sequence[Roll]) -> Iterator[str]:
+    """One document, written in pieces so that a long roll needs no second copy in memory."""
+    yield f'{{"format":{JSON_FORMAT},"rolls":['
+    for index, roll in enumerate(rolls):
+        assessment = assess(roll)
+        yield f'{"," if index else ""}{{"summary":{assessment.summary.model_dump_json()}'
+        for kind, rows in _sections(roll, assessment).items():
+            yield f',\n"{"dismissed" if kind == "dismissed" else kind + "s"}":['
+            separator = ""
+            while batch := list(islice(rows, BATCH)):
+                yield separator + to_json(batch).decode()[1:-1]
+                separator = ",\n"
+            yield "]"
+        yield "}"
+    yield "]}\n"
+
+
+def csv_report(rolls: Sequence[Roll]) -> Iterator[str]:
+    """One table, whose `kind` column tells its rows apart."""
+    text = io.StringIO()
+    table = csv.writer(text)
+    text.write("\ufeff")  # without the byte order mark, Excel takes UTF-8 for the local code page
+    table.writerow(COLUMNS)
+    blank = dict.fromkeys(COLUMNS)
+    for roll in rolls:
+        assessment = assess(roll)
+        for kind, rows in ({"roll": _roll_row(assessment)} | _totals(assessment) | _sections(roll, assessment)).items():
+            start = blank | {"kind": kind, "roll": roll.id}
+            while batch := list(islice(rows, BATCH)):
+                table.writerows(_cells(start | row) for row in batch)
+                yield text.getvalue()
+                text.seek(0)
+                text.truncate()
+    yield text.getvalue()
+
+
+def _cells(row: Row) -> list[object]:
+    """A spreadsheet shows text that starts with an apostrophe, and would run text that starts like a formula."""
+    if row["time"]:
+        row["time"] = row["time"].isoformat()
+    return [
+        f"'{cell}" if type(cell) is str and cell.lstrip(" ").startswith(FORMULA_STARTS) else cell
+        for cell in islice(row.values(), len(COLUMNS))
+    ]
+
+
+def _sections(roll: Roll, assessment: Assessment) -> dict[str, Iterator[Row]]:
+    standing = [
+        pair for pair in zip(roll.defects.entries, assessment.points.tolist(), strict=True) if not pair[0].merged
+    ]
+    return {
+        "defect": (defect_row(entry, points) for entry, points in standing if entry.decision != "dismissed"),
+        "dismissed": (defect_row(entry, points) for entry, points in standing if entry.decision == "dismissed"),
+        "gap": (
+            gap.model_dump(include={"camera", "source", "count", "along_mm", "length_mm", "until"})
+            | {"time": gap.since, "frame": gap.first_frame, "note": gap.reason}
+            for gap in roll.gaps
+        ),
+        "alarm": (
+            alarm.model_dump(include={"camera", "time", "across_mm", "pitch_mm", "roller", "defects"})
+            | {"label": alarm.kind, "note": alarm.text}
+            for alarm in roll.alarms
+        ),
+        "item": map(_item_row, roll.items),
+    }
+
+
+def _item_row(item: ItemEntry) -> Row:
+    row = item._asdict()
+    row.update(zip(BOX, row.pop("box"), strict=True))
+    return row
+
+
+def _roll_row(assessment: Assessment) -> Iterator[Row]:
+    summary, grade = assessment.summary, assessment.summary.grade
+    yield (
+        summary.model_dump(include={"article", "across_mm", "width_mm", "length_mm"})
+        | grade.model_dump(include={"points", "points_per_100", "unit", "limit", "graded_length_mm"})
+        | {"time": summary.started, "count": summary.defects, "grade": grade.result}
+        | {"note": grade.reason + (" Some of its events have expired." if summary.expired else "")}
+    )
+
+
+def _totals(assessment: Assessment) -> dict[str, Iterator[Row]]:
+    totals = {"label total": assessment.summary.defects_by_label, "item total": assessment.summary.items_by_label}
+    return {
+        kind: iter([{"label": label, "count": count} for label, count in counts.items()])
+        for kind, counts in totals.items()
+    }

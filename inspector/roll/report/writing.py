@@ -1,0 +1,43 @@
+"""Chooses a report's format by the file's ending, and writes it whole or not at all."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from inspector.errors import InspectorError
+from inspector.feed.messages import Event
+from inspector.roll.ledger import Ledger, Roll
+from inspector.roll.report.page import CropLookup, html_report
+from inspector.roll.report.tables import csv_report, json_report
+
+FORMATS: dict[str, Callable[[Sequence[Roll], CropLookup], Iterator[str]]] = {
+    ".html": html_report,
+    ".htm": html_report,
+    ".csv": lambda rolls, _: csv_report(rolls),
+    ".json": lambda rolls, _: json_report(rolls),
+}
+
+
+def check_report_path(path: Path) -> None:
+    """Refuse a path that no report can be written to, before the work that it would report."""
+    if path.suffix.lower() not in FORMATS:
+        raise InspectorError(f"{path}: a report's name must end in .html, .csv or .json")
+    if path.is_dir():
+        raise InspectorError(f"{path} is a folder")
+    if not path.parent.is_dir():
+        raise InspectorError(f"{path}: there is no folder {path.parent}")
+
+
+def write_report(path: Path, events: Iterable[Event] | Ledger, crop: CropLookup | None = None) -> None:
+    """Report every roll in `events`. `crop` gives the PNG of a defect or item, by its id."""
+    write_rolls(path, (events if isinstance(events, Ledger) else Ledger(events)).rolls, crop)
+
+
+def write_rolls(path: Path, rolls: Sequence[Roll], crop: CropLookup | None = None) -> None:
+    check_report_path(path)
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            file.writelines(FORMATS[path.suffix.lower()](rolls, crop or (lambda _: None)))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
