@@ -16,6 +16,7 @@ class BaseSource(ABC):
     """A source that is read once. It is released when it ends, fails or is closed, and never during a read."""
 
     live = False
+    endless = False
     length: int | None = None
     motion: Motion | None = None
     timed = True  # whether a part of it can be asked for by time

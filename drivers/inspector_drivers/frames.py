@@ -43,6 +43,10 @@ class Source(Protocol):
         """Whether frames come on their own clock, so that a slow reader loses some."""
 
     @property
+    def endless(self) -> bool:
+        """Whether frames keep coming until it is closed."""
+
+    @property
     def length(self) -> int | None:
         """The number of frames to expect, where known."""
 

@@ -37,8 +37,8 @@ def open_sources(specs: Sequence[Spec], options: SourceOptions | None = None) ->
         if start != Mark() or end is not None:
             sources = [Excerpt(source, start, end) for source in sources]
         source = sources[0] if len(sources) == 1 else Chain(sources)
-        if options.frames is not None:
-            source = Limited(source, options.frames)
+        if options.skip or options.frames is not None:
+            source = Limited(source, options.skip, options.frames)
         if options.fps is not None:
             if source.live:
                 raise SourceError(f"{source.name}: fps paces files; set a camera's AcquisitionFrameRate feature")

@@ -14,6 +14,7 @@ class SourceOptions:
     frames: int | None = None  # at most this many, lost ones included
     start: str | int | None = None  # a frame number, or a time such as "12.5s" or "1:30"
     end: str | int | None = None  # the first frame number or time that is left out
+    skip: int = 0  # resume a file or the simulator at this frame number, and number on from there
     fps: float | None = None  # pace a file or the simulator, which makes it live
     producers: Sequence[str | Path] | None = None  # GenTL producers; by default those in GENICAM_GENTL64_PATH
     features: Mapping[str, FeatureValue] | Sequence[tuple[str, FeatureValue]] = ()  # GenICam features, set in order

@@ -1,5 +1,7 @@
 """Sources made of other sources: a part of one, one at a set pace, and several in a row."""
 
+import math
+import sys
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +19,7 @@ class Wrapper(BaseSource):
     def __init__(self, inner: BaseSource) -> None:
         super().__init__(inner.name)
         self.inner = inner
-        self.live, self.length, self.motion = inner.live, inner.length, inner.motion
+        self.live, self.endless, self.length, self.motion = inner.live, inner.endless, inner.length, inner.motion
 
     @property
     def answered_at(self) -> float | None:
@@ -29,20 +31,28 @@ class Wrapper(BaseSource):
 
 
 class Limited(Wrapper):
-    """The first `frames` frames, lost ones included."""
+    """The frames numbered from `first` to before `stop`. A loss that crosses either is cut there."""
 
-    def __init__(self, inner: BaseSource, frames: int) -> None:
+    def __init__(self, inner: BaseSource, first: int, stop: int | None) -> None:
         super().__init__(inner)
-        self._frames = frames
-        self.length = frames if inner.length is None else min(frames, inner.length)
+        self._first, self._stop = first, sys.maxsize if stop is None else stop
+        self.endless = inner.endless and stop is None
+        if inner.length is not None or (inner.endless and stop is not None):
+            self.length = max(min(self._stop, sys.maxsize if inner.length is None else inner.length) - first, 0)
+        inner.skip_towards(Mark(frame=first))
 
     def _read(self) -> Reading:
-        left = self._frames
+        if self._first >= self._stop:
+            return
         for taken in self.inner:
             first, stop = span(taken)
-            yield replace(taken, count=left) if isinstance(taken, Loss) and stop - first > left else taken
-            left -= stop - first
-            if left <= 0:
+            if first < self._first and stop <= self._first:
+                continue
+            if isinstance(taken, Loss):
+                first = max(first, self._first)
+                taken = replace(taken, first_frame=first, count=taken.count and min(stop, self._stop) - first)
+            yield taken
+            if stop >= self._stop:
                 return
 
 
@@ -50,60 +60,47 @@ class Excerpt(Wrapper):
     """The frames from `start` to before `end`, numbered from 0."""
 
     def __init__(self, inner: BaseSource, start: Mark, end: Mark | None) -> None:
-        super().__init__(inner)
-        by_time = bool(start.seconds or (end and end.seconds))
+        by_time = start.seconds or (end and end.seconds)
         if by_time and not inner.timed:
             raise SourceError(f"{inner.name}: images have no times, so give the start and end as frame numbers")
         if end and (end == Mark() or 0 < end.frame <= start.frame or 0 < end.seconds <= start.seconds):
             raise SourceError(f"{inner.name}: the end must come after the start")
-        self._start = start
-        self._end_frame = end.frame if end and end.frame else None
-        self._end_seconds = end.seconds if end and end.seconds else float("inf")
-        stops = [stop for stop in (inner.length, self._end_frame) if stop is not None]
-        self.length = max(min(stops) - start.frame, 0) if stops and not by_time else None
-        inner.skip_towards(start)
+        super().__init__(Limited(inner, start.frame, end.frame if end and end.frame else None))
+        self._since, self._until = start.seconds, end.seconds if end and end.seconds else math.inf
+        self.endless = inner.endless and end is None
+        if by_time:
+            self.length = None
+        if not (end and end.frame):  # seeking by time loses count of the frames
+            inner.skip_towards(start)
 
     def _read(self) -> Reading:
         origin = None
         for taken in self._in_time():
-            first, stop = span(taken)
-            if first < self._start.frame and stop <= self._start.frame:
-                continue
-            first = max(first, self._start.frame)
-            if self._end_frame is not None:
-                if first >= self._end_frame:
-                    break
-                stop = min(stop, self._end_frame)
-            if isinstance(taken, Loss):
-                taken = replace(taken, first_frame=first, count=taken.count and stop - first)
-            origin = first if origin is None else origin
+            origin = span(taken)[0] if origin is None else origin
             yield renumber(taken, -origin)
-            if stop == self._end_frame:
-                return
         if origin is None and not self._closed.is_set():
             raise SourceError(f"{self.name}: no frame lies between the start and the end that were asked for")
 
     def _in_time(self) -> Reading:
         began = None
-        undecided: list[Loss] = []  # a loss has no time in the video, so the next frame places it
+        started = not self._since
+        unplaced: list[Loss] = []  # a loss has no time in the video, so the next frame tells whether it came too early
         for taken in self.inner:
-            if isinstance(taken, Loss):
-                undecided.append(taken)
-            else:
+            if isinstance(taken, Loss) and not started:
+                unplaced.append(taken)
+                continue
+            if isinstance(taken, Frame):
                 began = taken.time if began is None else began
                 seconds = (taken.time - began if taken.media_time is None else taken.media_time) + TIME_TOLERANCE
-                if self._start.seconds and seconds < self._start.seconds:
-                    undecided.clear()
-                    continue
-                yield from undecided
-                undecided.clear()
-                if seconds >= self._end_seconds:
+                started = started or seconds >= self._since
+                if started:
+                    yield from unplaced
+                unplaced.clear()
+                if seconds >= self._until:
                     return
+            if started:
                 yield taken
-            if not self._start.seconds:
-                yield from undecided
-                undecided.clear()
-        yield from undecided
+        yield from unplaced
 
 
 class Paced(Wrapper):
@@ -135,6 +132,7 @@ class Chain(BaseSource):
         super().__init__(sources[0].name)
         self._sources = sources
         self.live = any(source.live for source in sources)
+        self.endless = any(source.endless for source in sources)
         lengths = [source.length for source in sources if source.length is not None]
         self.length = sum(lengths) if len(lengths) == len(sources) else None
         motions = {source.motion for source in sources}

@@ -38,7 +38,7 @@ class Simulator(BaseSource):
     def __init__(self, scene: Scene | None = None, name: str = "sim://") -> None:
         super().__init__(name)
         self.scene = scene = scene or Scene()
-        self.length, self.motion = scene.frames, scene.motion
+        self.length, self.endless, self.motion = scene.frames, scene.frames is None, scene.motion
         self._profile = [Leg(*leg) for leg in scene.profile]
         self._cloth = Cloth(scene.width, scene.pitch, scene.level, scene.seed)
         self._roll = Roll(scene)
