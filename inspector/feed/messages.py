@@ -132,6 +132,7 @@ class RollEvent(Event):
     roll: str
     state: Literal["started", "ended", "graded"]  # `graded` is for the whole line, once every camera has ended
     article: str | None = None
+    source: str | None = None  # where the roll is one recording
     length_mm: float | None = None
     across_mm: float | None = None  # where the material's left edge lay
     width_mm: float | None = None
@@ -181,7 +182,10 @@ class Status(Message):
     camera: str | None = None
     journal: str
     last_seq: int
+    seq_at_start: int = 0  # the last event from before this run of the service
+    uptime_seconds: float = 0.0
     healthy: bool = True
+    faults: tuple[str, ...] = ()  # why it is not healthy, such as a full disk
     ended: bool = False  # the service is about to exit, and `last_seq` is its last event
     roll: str | None = None
     article: str | None = None

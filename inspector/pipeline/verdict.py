@@ -1,8 +1,10 @@
 """What inspection says of one frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
-from inspector.feed.messages import Box, Outcome
+from inspector.feed.messages import DEFAULT_CAMERA, Box, FrameMessage, Outcome, moment
+from inspector_drivers.frames import Loss
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,10 +19,34 @@ class Verdict:
     height: int
     reason: str | None = None
     score: float | None = None  # 1 is the trained threshold
-    boxes: tuple[Box, ...] = ()  # defects
+    boxes: tuple[Box, ...] = ()  # defects; with a classifier and no gate, the items that are not accepted
     items: tuple[Box, ...] = ()  # graded items, with a classifier and no gate
-    crops: tuple[bytes, ...] = ()  # where asked for: a PNG for each of `boxes` or `items`
+    crops: tuple[bytes, ...] = ()  # where asked for: a PNG for each of `items`, or else of `boxes`
     edges: tuple[int, int] | None = None  # the columns between which material was inspected
     camera_frame_id: int | None = None
     encoder: int | None = None
     media_time: float | None = None
+    model: str | None = None  # the hash of the model that judged it
+    shift: tuple[float, float] | None = None  # where measured: this frame's corner, in the previous frame's pixels
+    heat: Any = field(default=None, compare=False, repr=False)  # where asked for: the detector's grid of scores
+
+
+def frame_message(verdict: Verdict, camera: str = DEFAULT_CAMERA) -> FrameMessage:
+    return FrameMessage(
+        camera=camera,
+        time=moment(verdict.time),
+        frame=verdict.frame,
+        source=verdict.source,
+        verdict=verdict.outcome,
+        reason=verdict.reason,
+        score=verdict.score,
+        boxes=verdict.boxes,
+        camera_frame_id=verdict.camera_frame_id,
+    )
+
+
+def loss_message(loss: Loss, camera: str = DEFAULT_CAMERA) -> FrameMessage | None:
+    """The `uninspected` verdict of one lost frame, such as a damaged file. Longer losses show only as gaps."""
+    if loss.count != 1:
+        return None
+    return frame_message(Verdict(loss.first_frame, loss.since, loss.source, "uninspected", 0, 0, loss.reason), camera)

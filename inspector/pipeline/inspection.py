@@ -1,0 +1,148 @@
+"""The one function from a frame to its verdict."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from inspector.errors import InspectorError
+from inspector.feed.messages import Box, RotatedRectangle
+from inspector.pipeline.verdict import Verdict
+from inspector_drivers.frames import Frame
+from inspector_models.crops import cut_crop
+from inspector_models.motion import measure_shift
+from inspector_models.surface.findings import Region, Tuning
+
+if TYPE_CHECKING:
+    from inspector_models.classifier import Classifier, Naming
+    from inspector_models.items import Item
+    from inspector_models.surface.detector import SurfaceDetector
+
+ACCEPTED_LABELS = ("good", "ok", "sound", "healthy")  # what people call the folder of items that pass
+BLACK_SHARE = 0.04  # of white: a capped lens gives its black level and noise, about 1 to 3%
+BLANK_SHARE = 0.002  # of white: the spread of a smoothed frame that holds nothing but sensor noise
+DECIMALS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Inspector:
+    """A model, a classifier or both, and their settings. Safe to share between threads."""
+
+    detector: "SurfaceDetector | None" = None
+    classifier: "Classifier | None" = None
+    tuning: Tuning = field(default_factory=Tuning)
+    crops: bool = False  # add a PNG of each defect or item
+    heat: bool = False  # add the grid of scores
+    measure_motion: bool = False  # add the shift from the previous frame; see `Geometry.measures_motion`
+    accept: Collection[str] = ACCEPTED_LABELS  # with no detector, the labels of items that leave a frame good
+
+    def __post_init__(self) -> None:
+        if self.detector is None and self.classifier is None:
+            raise InspectorError("give a model (-m), a classifier (--classifier) or both")
+        if not 0 < self.tuning.sensitivity < float("inf"):
+            raise InspectorError(f"the sensitivity must be a number above 0, not {self.tuning.sensitivity}")
+
+    @classmethod
+    def load(cls, model: str | Path | None = None, classifier: str | Path | None = None, **settings: Any) -> Self:
+        """From files. Only what they need is imported."""
+        if model is not None:
+            from inspector_models.surface.detector import SurfaceDetector
+
+            settings["detector"] = SurfaceDetector.load(model)
+        if classifier is not None:
+            from inspector_models.classifier import Classifier
+
+            settings["classifier"] = Classifier.load(classifier)
+        return cls(**settings)
+
+    def warm_up(self) -> None:
+        """Load the kernels now, so that the first frame is as quick as the rest."""
+        for part in (self.detector, self.classifier):
+            if part is not None:
+                part.warm_up()
+
+    def inspect(self, frame: Frame, previous: Frame | None = None) -> Verdict:
+        """The verdict depends on this frame alone. `previous`, the last frame delivered, gives only the shift."""
+        judged = self._find_defects(frame, self.detector) if self.detector else self._grade_items(frame)
+        return Verdict(
+            frame=frame.number,
+            time=frame.time,
+            source=frame.source,
+            width=frame.pixels.shape[1],
+            height=frame.pixels.shape[0],
+            camera_frame_id=frame.camera_frame_id,
+            encoder=frame.encoder,
+            media_time=frame.media_time,
+            shift=measure_shift(previous.pixels, frame.pixels) if self.measure_motion and previous else None,
+            **judged,
+        )
+
+    def _find_defects(self, frame: Frame, detector: "SurfaceDetector") -> dict[str, Any]:
+        finding = detector.inspect(frame.pixels, frame.bit_depth, self.tuning, heat=self.heat)
+        if finding.fault is not None:
+            return {"outcome": "uninspected", "reason": finding.fault, "model": detector.hash_}
+        regions = finding.regions
+        crops = [cut_crop(frame.pixels, *region[:4]) for region in regions] if self.crops or self.classifier else []
+        namings = self.classifier.name_images(crops, frame.bit_depth) if self.classifier and crops else None
+        return {
+            "outcome": "defective" if regions else "good",
+            "score": None if finding.score is None else round(finding.score, DECIMALS),
+            "boxes": tuple(
+                _box(region, round(region.score, DECIMALS), namings[index] if namings else None)
+                for index, region in enumerate(regions)
+            ),
+            "crops": self._encode(crops, frame.bit_depth),
+            "edges": finding.edges,
+            "model": detector.hash_,
+            "heat": finding.heat,
+        }
+
+    def _grade_items(self, frame: Frame) -> dict[str, Any]:
+        assert self.classifier is not None
+        fault = _emptiness(frame.pixels, frame.bit_depth)
+        graded = [] if fault else self.classifier.grade_items(frame.pixels, frame.bit_depth)
+        if not graded:
+            return {"outcome": "uninspected", "reason": fault or "no item is in view"}
+        items = tuple(_box(item, None, naming) for item, naming in graded)
+        accepted = {label.casefold() for label in self.accept}
+        rejected = tuple(item for item in items if str(item.label).casefold() not in accepted)
+        return {
+            "outcome": "defective" if rejected else "good",
+            "boxes": rejected,
+            "items": items,
+            "crops": self._encode([item.crop for item, _ in graded], frame.bit_depth),
+            "model": self.classifier.hash_,
+        }
+
+    def _encode(self, crops: list[NDArray[Any]], bit_depth: int) -> tuple[bytes, ...]:
+        if not self.crops:
+            return ()
+        unused_bits = 16 - bit_depth if bit_depth > 8 else 0
+        return tuple(cv2.imencode(".png", crop << unused_bits)[1].tobytes() for crop in crops)
+
+
+def _box(place: "Region | Item", score: float | None, naming: "Naming | None") -> Box:
+    center_x, center_y, width, height, angle = (round(float(value), 2) for value in place.rotated)
+    return Box(
+        x=place.x,
+        y=place.y,
+        width=place.width,
+        height=place.height,
+        area=place.area,
+        rotated=RotatedRectangle(center_x=center_x, center_y=center_y, width=width, height=height, angle=angle),
+        score=score,
+        label=naming.published if naming else None,
+        confidence=round(naming.confidence, DECIMALS) if naming else None,
+    )
+
+
+def _emptiness(pixels: NDArray[Any], bit_depth: int) -> str | None:
+    """Why there is nothing to grade. With no model of good material, only a frame without any content is known."""
+    smooth = cv2.blur(pixels, (9, 9), borderType=cv2.BORDER_REFLECT)[::4, ::4].astype(np.float32) / (2**bit_depth - 1)
+    if smooth.max() < BLACK_SHARE:
+        return "the frame is black"
+    return "the frame is blank" if smooth.std(axis=(0, 1)).max() < BLANK_SHARE else None

@@ -1,0 +1,79 @@
+"""Inspects frames on several threads, and gives the results back in order."""
+
+import os
+import queue
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import Any, TypeVar
+
+from inspector_drivers.frames import Frame, Loss
+
+T = TypeVar("T")
+Work = Callable[[Frame, Frame | None], T]
+
+RESULTS_PER_THREAD = 4  # may wait in line, so that one slow frame does not stall the other threads
+_END = object()
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_frames(
+    work: Work[T], frames: Iterable[Frame | Loss], threads: int | None = None
+) -> Generator[T | Loss, None, None]:
+    """Yield `work(frame, previous)` for each frame, and each loss as it is, in order and as soon as each is ready.
+
+    The threads take turns at reading `frames`, so reading overlaps with work, and at most one frame a thread is held.
+    An error, of reading or of work, is raised in its place in the order.
+    """
+    threads = threads or usable_cores()
+    pairs = _with_previous(frames)
+    if threads == 1:
+        for taken, previous in pairs:
+            yield taken if isinstance(taken, Loss) else work(taken, previous)
+        return
+
+    # Each frame gets a slot of its own, in reading order, which the thread that read it fills later.
+    slots: queue.SimpleQueue[queue.SimpleQueue[Any]] = queue.SimpleQueue()
+    room = threading.Semaphore(RESULTS_PER_THREAD * threads)
+    reading, stopped = threading.Lock(), threading.Event()
+    busy = [threading.Lock() for _ in range(threads)]
+
+    def serve(working: threading.Lock) -> None:
+        while room.acquire() and not stopped.is_set():
+            slot: queue.SimpleQueue[Any] = queue.SimpleQueue()
+            try:
+                with reading:
+                    slots.put(slot)
+                    taken, previous = next(pairs)
+                with working:
+                    if not stopped.is_set():
+                        slot.put(taken if isinstance(taken, Loss) else work(taken, previous))
+            except BaseException as error:
+                slot.put(_END if isinstance(error, StopIteration) else error)
+                return
+
+    for working in busy:
+        threading.Thread(target=serve, args=(working,), name="inspection", daemon=True).start()
+    try:
+        while (result := slots.get().get()) is not _END:
+            if isinstance(result, BaseException):
+                raise result
+            room.release()
+            yield result
+    finally:
+        stopped.set()
+        room.release(threads)
+        # No thread may be inside a kernel when the interpreter exits. One that waits for a camera ends with the source.
+        for working in busy:
+            with working:
+                pass
+
+
+def _with_previous(frames: Iterable[Frame | Loss]) -> Iterator[tuple[Frame | Loss, Frame | None]]:
+    previous = None
+    for taken in frames:
+        yield taken, previous
+        if isinstance(taken, Frame):
+            previous = taken

@@ -1,0 +1,1 @@
+"""From verdicts to events: places on the roll, one id a defect, gaps and alarms."""

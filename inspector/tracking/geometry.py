@@ -1,0 +1,68 @@
+"""How a camera's frames lie on the material."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError, field_validator, model_validator
+
+from inspector.errors import InspectorError
+from inspector_drivers.frames import Motion
+
+Side = Literal["bottom", "top", "left", "right"]
+
+
+class Geometry(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    motion: Motion | None = None  # by default the source decides, or else whether the frames overlap
+    mm_per_pixel: tuple[PositiveFloat, PositiveFloat] | None = None  # across, along
+    enters: Side | None = None  # where new material appears; by default as measured, or else at the bottom
+    mm_per_count: float | None = None  # of the encoder; negative if it counts down as the web goes forward
+    encoder_bits: Annotated[int, Field(ge=8, le=64)] = 32  # where the encoder's counter wraps
+    mm_per_second: PositiveFloat | None = None  # a set speed
+    offset_across_mm: float = 0.0  # added to every position, so that several cameras share one map
+    offset_along_mm: float = 0.0
+    rollers: dict[str, PositiveFloat] = {}  # circumferences in millimetres, by name
+    running_alarm_mm: PositiveFloat = 1000.0  # about a yard: from there on, a defect costs a whole yard's points
+
+    @field_validator("mm_per_pixel", mode="before")
+    @classmethod
+    def _as_pair(cls, value: Any) -> Any:
+        """Take `X` or `ACROSS,ALONG`, as a number, a list or text."""
+        if isinstance(value, str):
+            if value.count(",") > 1:
+                raise ValueError("give one number, or ACROSS,ALONG")
+            return value.split(",") if "," in value else (value, value)
+        return (value, value) if isinstance(value, int | float) else value
+
+    @model_validator(mode="after")
+    def _every_setting_has_an_effect(self) -> Self:
+        if self.mm_per_count == 0:
+            raise ValueError("mm_per_count must not be 0")
+        if self.mm_per_count and self.mm_per_second:
+            raise ValueError("give mm_per_count or mm_per_second, not both")
+        for name in ("mm_per_count", "mm_per_second", "offset_across_mm", "offset_along_mm", "rollers"):
+            if getattr(self, name) and self.mm_per_pixel is None:
+                raise ValueError(f"{name} needs mm_per_pixel")
+        for name in ("mm_per_count", "mm_per_second", "rollers", "enters"):
+            if getattr(self, name) and self.motion == "parts":
+                raise ValueError(f"{name} has no effect on separate parts: set motion to line-scan or area-scan")
+        return self
+
+    @classmethod
+    def of(cls, **settings: Any) -> Self:
+        """A geometry from a command's options. None takes the default, and a bad value is an `InspectorError`."""
+        try:
+            return cls(**{name: value for name, value in settings.items() if value is not None})
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = "".join(f"{name} {settings[name]!r}: " for name in map(str, first["loc"][:1]))
+            raise InspectorError(place + first["msg"].removeprefix("Value error, ")) from None
+
+    def for_source(self, motion: Motion | None) -> Self:
+        """This geometry, with the source's own word on its motion where the settings name none."""
+        return self.of(**{**self.model_dump(), "motion": self.motion or motion})
+
+    @property
+    def measures_motion(self) -> bool:
+        """Whether the tracker needs the shift between frames."""
+        return self.motion in (None, "area-scan") and not (self.mm_per_count or self.mm_per_second)

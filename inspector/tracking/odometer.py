@@ -1,0 +1,100 @@
+"""Says where on the material each frame lies."""
+
+from inspector.pipeline.verdict import Verdict
+from inspector.tracking.geometry import Geometry
+from inspector.tracking.plane import HEADINGS, Heading, Point, Rect
+
+MOVING_PIXELS = 1.0  # a smaller shift is a line at rest, or parts in a fixture
+PROOFS_OF_A_WEB = 2  # moving overlaps in a row; a single one may be two photographs of one sample
+HEADING_SHARE = 0.25  # of a frame: travel that tells the web's direction from its shaking
+
+
+class Odometer:
+    """Follows the frames from line-scan rows, an encoder, a set speed or measured shifts."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        self._geometry = geometry
+        self.heading = HEADINGS[geometry.enters or "bottom"]
+        self.heading_known = geometry.enters is not None or not geometry.measures_motion
+        self.view: Rect | None = None  # of the latest frame
+        self.step: Point = (0.0, 0.0)  # from one frame to the next
+        self.linked = False  # whether the latest frame's place is known from the frame before it
+        self.guessed = False  # whether that place rests on the last known speed
+        self.missed = 0  # frames lost since the latest one
+        self.backwards = False  # whether it is a line-scan frame taken in reverse, which shows the web mirrored
+        self._corner: Point = (0.0, 0.0)
+        self._latest: Verdict | None = None
+        self._proofs = 0
+
+    @property
+    def is_web(self) -> bool:
+        """Whether the material is known to be continuous."""
+        if self._geometry.measures_motion and self._geometry.motion is None:
+            return self._proofs >= PROOFS_OF_A_WEB
+        return self._geometry.motion != "parts"
+
+    @property
+    def looks_ahead(self) -> bool:
+        """A line-scan frame's encoder value is that of its first row, so only the next one tells its direction."""
+        return self._geometry.motion == "line-scan" and self._geometry.mm_per_count is not None
+
+    def place(self, verdict: Verdict, following: Verdict | None = None) -> Rect:
+        """The frame's place. One that is not `linked` starts a new plane, with its corner at the origin."""
+        frame = Rect(0, 0, verdict.width, verdict.height)
+        frames = self.missed + 1
+        travel = None
+        if self._latest and self._geometry.motion != "parts":
+            travel = self._travel(self._latest, verdict, frame, frames)
+            self.guessed = travel is None
+            if travel is None and self.is_web and (self.linked or self._geometry.motion == "line-scan"):
+                travel = self.step[0] * frames, self.step[1] * frames
+        self.linked = travel is not None
+        if travel is None:
+            self._corner, self.step, self._proofs = (0.0, 0.0), (0.0, 0.0), 0
+        else:
+            self._corner = self._corner[0] + travel[0], self._corner[1] + travel[1]
+            self.step = travel[0] / frames, travel[1] / frames
+            self._learn_heading(frame.moved(*self._corner), travel)
+        self.view = frame.moved(*self._corner)
+        if self._geometry.motion == "line-scan":
+            length = self._length(frame)
+            if following and (onward := self._travel(verdict, following, frame, 1)):
+                self.backwards = abs(self.heading.advance(onward) + length) < length / 2
+            self.step = self.heading.forward(-length if self.backwards else length)
+            if self.backwards:
+                self.view = self.view.moved(*self.step)
+        self._latest, self.missed = verdict, 0
+        return self.view
+
+    def _travel(self, before: Verdict, now: Verdict, frame: Rect, frames: int) -> Point | None:
+        geometry = self._geometry
+        if geometry.measures_motion:
+            return now.shift
+        along_mm = geometry.mm_per_pixel[1] if geometry.mm_per_pixel else 1.0
+        if geometry.mm_per_count:
+            if before.encoder is None or now.encoder is None:
+                return None
+            half_turn = 1 << (geometry.encoder_bits - 1)
+            counts = (now.encoder - before.encoder + half_turn) % (2 * half_turn) - half_turn
+            return self.heading.forward(counts * geometry.mm_per_count / along_mm)
+        if geometry.mm_per_second and geometry.motion != "line-scan":
+            seconds = now.time - before.time
+            if now.media_time is not None and before.media_time is not None:
+                seconds = now.media_time - before.media_time
+            return self.heading.forward(seconds * geometry.mm_per_second / along_mm)
+        # Frames may differ in length, and a frame's corner is its first row only when material enters at the far side.
+        earlier = self._length(Rect(0, 0, before.width, before.height))
+        joint = earlier if self.heading.sign > 0 else self._length(frame)
+        return self.heading.forward(joint + (frames - 1) * max(earlier, self._length(frame)))
+
+    def _length(self, frame: Rect) -> float:
+        start, end = self.heading.along(frame)
+        return end - start
+
+    def _learn_heading(self, view: Rect, travel: Point) -> None:
+        if max(map(abs, travel)) >= MOVING_PIXELS:
+            self._proofs += 1
+        axis = int(abs(view.top) >= abs(view.left))
+        if not self.heading_known and abs(view[axis]) >= MOVING_PIXELS:
+            self.heading = Heading(axis, 1 if view[axis] > 0 else -1)
+            self.heading_known = self.is_web and abs(view[axis]) >= HEADING_SHARE * self._length(view)

@@ -1,0 +1,247 @@
+"""From one camera's verdicts, in order, to its events."""
+
+import uuid
+from typing import Any
+
+from inspector.feed.messages import DEFAULT_CAMERA, Event, Position, RollEvent
+from inspector.pipeline.verdict import Verdict
+from inspector.tracking.announcer import Announcer
+from inspector.tracking.coverage import Coverage
+from inspector.tracking.geometry import Geometry
+from inspector.tracking.items import ItemCounter
+from inspector.tracking.odometer import Odometer
+from inspector.tracking.plane import Point, Rect, Shape
+from inspector.tracking.repeats import Mark, RepeatFinder
+from inspector.tracking.tracks import JOIN_PIXELS, Track, Tracks
+from inspector_drivers.frames import Loss
+
+GROWTH = 1.5  # a defect is sent again at this multiple of its size: 30 messages take it from a speck to a kilometre
+STEADY_FRAMES = 50  # with known motion, before its loss is worth another alarm
+
+
+def default_roll(number: int) -> str:
+    """The id of a roll that nobody named, such as a finite recording. Numbers count from 1."""
+    return f"roll-{number}"
+
+
+class Tracker:
+    """Makes a camera's defect, item, gap, alarm and roll events. It sees no pixels, and is for one thread.
+
+    Each call returns the events that are due, and `crops` then holds the PNGs that go with them, by id.
+    """
+
+    def __init__(
+        self, geometry: Geometry | None = None, camera: str = DEFAULT_CAMERA, *, id_prefix: str | None = None
+    ) -> None:
+        self.geometry = geometry = geometry or Geometry()
+        self.camera = camera
+        self.crops: dict[str, bytes] = {}
+        self._odometer = Odometer(geometry)
+        self._coverage = Coverage(geometry, self._odometer)
+        self._out = Announcer(geometry, self._coverage.ruler, camera, id_prefix or f"{camera}-{uuid.uuid4().hex[:10]}")
+        self._tracks, self._items, self._repeats = Tracks(), ItemCounter(), RepeatFinder()
+        self._started: RollEvent | None = None
+        self._held: Verdict | None = None  # a frame that cannot be placed without the next
+        self._time = 0.0
+        self._steady = STEADY_FRAMES
+        self._inspected_to: float | None = None
+
+    @property
+    def roll(self) -> str | None:
+        return self._out.roll
+
+    @property
+    def roll_frames(self) -> int:
+        return self._coverage.frames + (self._held is not None)
+
+    @property
+    def position_mm(self) -> float | None:
+        """Where along the roll the newest material in view lies, which is the frame's entering edge."""
+        odometer = self._odometer
+        if odometer.view is None or not self._coverage.measured:
+            return None
+        frames_on = odometer.missed + (self._held is not None)
+        end = odometer.heading.along(odometer.view)[1] + frames_on * odometer.heading.advance(odometer.step)
+        return self._coverage.ruler.along(end, end)[0]
+
+    @property
+    def material_mm(self) -> Point | tuple[None, None]:
+        """Where the material's left edge lies, and its width, averaged over the roll."""
+        edges = self._coverage.edges
+        return self._coverage.ruler.across(*edges) if edges else (None, None)
+
+    def observe(self, verdict: Verdict) -> list[Event]:
+        self._release(verdict)
+        undecided = self._odometer.view is None and not self._odometer.is_web and self.geometry.measures_motion
+        if self._odometer.looks_ahead or (undecided and verdict.boxes):
+            self._held = verdict
+        else:
+            self._track(verdict, None)
+        return self._take()
+
+    def lose(self, loss: Loss) -> list[Event]:
+        self._release(None)
+        self._odometer.missed += loss.count or 0
+        self._coverage.frames += loss.count or 0
+        self._out.gap(loss, self._coverage.missed())
+        return self._take()
+
+    def flush(self) -> list[Event]:
+        """Stop waiting for the next frame. Call it when a live source has been silent for half a second."""
+        self._release(None)
+        return self._take()
+
+    def start_roll(
+        self,
+        roll: str,
+        article: str | None = None,
+        grading: dict[str, Any] | None = None,
+        *,
+        source: str | None = None,
+        resume_mm: float | None = None,
+        resume_frames: int = 0,
+    ) -> list[Event]:
+        """End the open roll, and start one. To go on after a restart, give its last `position_mm` and `roll_frames`."""
+        self._end_roll()
+        self._coverage.restart(resume_mm, resume_frames)
+        self._out.roll = roll
+        self._started = RollEvent(
+            camera=self.camera, roll=roll, state="started", article=article, grading=grading, source=source
+        )
+        self._out.events.append(self._started)
+        return self._take()
+
+    def end_roll(self) -> list[Event]:
+        self._end_roll()
+        self._coverage.restart()
+        return self._take()
+
+    def finish(self) -> list[Event]:
+        """The source has ended: every defect gets its final event, and the roll ends."""
+        return self.end_roll()
+
+    def _take(self) -> list[Event]:
+        events, self._out.events = self._out.events, []
+        self.crops, self._out.crops = self._out.crops, {}
+        return events
+
+    def _release(self, following: Verdict | None) -> None:
+        if self._held is not None:
+            held, self._held = self._held, None
+            self._track(held, following)
+
+    def _track(self, verdict: Verdict, following: Verdict | None) -> None:
+        odometer, coverage = self._odometer, self._coverage
+        view = odometer.place(verdict, following)
+        if not odometer.linked:
+            self._finalise(self._tracks.close(lambda _: True))
+            self._tracks.forget()
+            self._items.forget()
+            self._inspected_to = None
+        coverage.place(view)
+        self._watch_motion(verdict)
+        if verdict.outcome == "uninspected":
+            reason = verdict.reason or "not inspected"
+            self._out.gap(Loss(verdict.frame, 1, verdict.time, verdict.time, reason, verdict.source), coverage.missed())
+        else:
+            if skipped := coverage.inspected(view, verdict.edges):
+                reason = "material passed between two frames"
+                self._out.gap(Loss(verdict.frame, 0, self._time, verdict.time, reason, verdict.source), skipped)
+            self._follow(verdict, view, on_web=coverage.measured or bool(following and following.shift))
+        self._time = verdict.time
+
+    def _follow(self, verdict: Verdict, view: Rect, on_web: bool) -> None:
+        odometer, tracks = self._odometer, self._tracks
+        heading, front = odometer.heading, self._coverage.front
+        start = heading.along(view)[0]
+        if self._inspected_to is not None and start > self._inspected_to + JOIN_PIXELS / 2:
+            tracks.bridge(heading, self._inspected_to, start)
+        self._inspected_to = front
+
+        shapes = [Shape.of(box, view) for box in verdict.items or verdict.boxes]
+        if odometer.backwards:
+            shapes = [shape.mirrored(view, heading.axis) for shape in shapes]
+        if verdict.items:
+            for index in self._items.new_ones(shapes, view, heading if on_web else None):
+                self._out.item(verdict, verdict.items[index], verdict.crops[index] if verdict.crops else None)
+        elif shapes:
+            tracks.see(verdict, shapes, view, heading)
+        if not tracks.open:
+            return
+
+        def is_done(track: Track) -> bool:
+            if track.merged_into or not on_web:
+                return True
+            if not odometer.is_web and not any(map(round, odometer.step)):
+                # At rest, and never seen to move: these may be parts in a fixture, each with its own defects.
+                track.forgotten = track.last_frame != verdict.frame
+                return track.forgotten
+            if not odometer.heading_known or heading.along(track.rect)[1] >= front - JOIN_PIXELS:
+                return False
+            return self.geometry.motion == "line-scan" or max(track.rect.distances(view)) >= 0
+
+        closed = tracks.close(is_done)
+        for track in tracks.open.values():
+            if track.last_frame == verdict.frame:
+                self._update(track, verdict.time)
+        self._finalise(closed)
+
+    def _position(self, track: Track) -> Position | None:
+        if self.geometry.motion == "area-scan" and not self._coverage.measured and track.announced_size is None:
+            return None
+        return self._coverage.ruler.position(track.rect, track.view, self._odometer.heading)
+
+    def _update(self, track: Track, time: float) -> None:
+        size = max(track.rect.right - track.rect.left, track.rect.bottom - track.rect.top)
+        if track.announced_size is None or size >= GROWTH * track.announced_size + JOIN_PIXELS:
+            self._out.defect(track, self._position(track))
+            track.announced_size = size
+        self._watch_length(track, time)
+
+    def _finalise(self, tracks: list[Track]) -> None:
+        heading = self._odometer.heading
+        for track in tracks:
+            if track.merged_into and track.announced_size is None:
+                continue
+            self._out.defect(track, self._position(track))
+            if track.merged_into or not self._coverage.measured:
+                continue
+            self._watch_length(track, self._time)
+            across = heading.across(track.rect.moved(-track.view.left, -track.view.top))
+            mark = Mark(sum(heading.along(track.rect)) / 2, sum(across) / 2, self._out.id_of(track))
+            if repeat := self._repeats.add(mark):
+                self._out.repeating(repeat, track.first.time)
+
+    def _watch_length(self, track: Track, time: float) -> None:
+        if self.geometry.mm_per_pixel is None or track.runs_on:
+            return
+        start, end = self._odometer.heading.along(track.rect)
+        too_long = (end - start) * self.geometry.mm_per_pixel[1] > self.geometry.running_alarm_mm
+        if too_long and (position := self._position(track)):
+            track.runs_on = True
+            self._out.running(track, position, time)
+
+    def _watch_motion(self, verdict: Verdict) -> None:
+        odometer = self._odometer
+        self._steady += 1
+        if odometer.guessed and odometer.is_web:
+            if self._steady > STEADY_FRAMES:
+                self._out.motion_lost(verdict, guessing=odometer.linked)
+            self._steady = 0
+
+    def _end_roll(self) -> None:
+        self._release(None)
+        coverage, heading = self._coverage, self._odometer.heading
+        closed = self._tracks.close(lambda _: True)
+        for track in closed:
+            # What runs on into the next roll is that roll's defect too.
+            track.forgotten = heading.along(track.rect)[1] >= coverage.front - 1
+        self._finalise(closed)
+        self._repeats = RepeatFinder()
+        if self._started is not None:
+            across, width = self.material_mm
+            length = coverage.ruler.along(coverage.ruler.origin, coverage.front)[1] if coverage.measured else None
+            totals = {"length_mm": length, "across_mm": across, "width_mm": width, "frames": coverage.frames}
+            named = self._started.model_dump(include={"camera", "roll", "article", "grading", "source"})
+            self._out.events.append(RollEvent(state="ended", **named, **totals))
+        self._started = self._out.roll = None

@@ -1,0 +1,143 @@
+"""Joins the sightings of one physical defect into one track."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+from inspector.feed.messages import Box
+from inspector.pipeline.verdict import Verdict
+from inspector.tracking.memory import Memory
+from inspector.tracking.plane import Heading, Rect, Shape
+
+JOIN_PIXELS = 12  # a box's edge is uncertain by about half the detector's window, on either side of a joint
+OVERLAP_PIXELS = 1.5  # less is the rounding of an encoder at a joint between two line-scan frames
+_OVERLAPS, _CONTINUES, _NEIGHBOURS = range(3)  # how well a sighting fits a track, best first
+
+
+class Origin(NamedTuple):
+    """The frame that first showed a defect."""
+
+    frame: int
+    time: float
+    source: str
+    model: str | None
+    encoder: int | None
+    media_time: float | None
+
+
+@dataclass(eq=False, slots=True)
+class Track:
+    number: int
+    first: Origin
+    box: Box  # the first sighting
+    view: Rect  # of the first sighting's frame
+    rect: Rect  # the whole extent
+    best: Box  # the largest sighting, which gives the label
+    crop: bytes | None  # of the best sighting, until it is handed over
+    score: float
+    last_frame: int
+    last_shapes: list[Shape]
+    merged_into: "Track | None" = None
+    open: bool = True
+    forgotten: bool = False  # a later sighting at its place is another defect
+    announced_size: float | None = None
+    runs_on: bool = False  # its alarm has been raised
+
+    def survivor(self) -> "Track":
+        track = self
+        while track.merged_into:
+            track = track.merged_into
+        return track
+
+    def absorb(self, rect: Rect, box: Box, score: float, crop: bytes | None) -> None:
+        self.rect, self.score = self.rect.union(rect), max(self.score, score)
+        if box.area > self.best.area:
+            self.best, self.crop = box, crop
+
+
+class Tracks:
+    """The open tracks, and a memory of closed ones."""
+
+    def __init__(self) -> None:
+        self.open: dict[int, Track] = {}
+        self._memory: Memory[Track] = Memory()
+        self._numbers = count(1)
+
+    def forget(self) -> None:
+        self._memory = Memory()
+
+    def close(self, done: Callable[[Track], bool]) -> list[Track]:
+        closed = [track for track in self.open.values() if done(track)]
+        for track in closed:
+            track.open = False
+            del self.open[track.number]
+        return closed
+
+    def see(self, verdict: Verdict, shapes: list[Shape], view: Rect, heading: Heading) -> None:
+        """Give each box to the track that it continues, or to a new one. A box that joins tracks merges them."""
+        nearby = [self._memory.near(shape.rect, JOIN_PIXELS) for shape in shapes]
+        fits = [_fits(shape, near, heading) for shape, near in zip(shapes, nearby, strict=True)]
+        best_fit: dict[Track, int] = {}
+        for fit in fits:
+            for track, rank in fit.items():
+                best_fit[track] = min(rank, best_fit.get(track, rank))
+
+        crops = verdict.crops or [None] * len(shapes)
+        for box, crop, shape, near, fit in zip(verdict.boxes, crops, shapes, nearby, fits, strict=True):
+            # A track that another box of this frame fits better is a neighbour, not the same defect.
+            free = {track: rank for track, rank in fit.items() if rank == best_fit[track]}
+            own = {track.survivor() for track, rank in free.items() if rank == min(free.values())}
+            track = self._join(own) if own else self._new(verdict, view, box, shape, crop)
+            if own and track.open:
+                track.absorb(shape.rect, box, _score(box, verdict), crop)
+                track.last_shapes = [*track.last_shapes, shape] if track.last_frame == verdict.frame else [shape]
+                track.last_frame = verdict.frame
+            if not any(
+                owner.survivor() is track and old.rect.holds(shape.rect, JOIN_PIXELS / 2) for old, owner in near
+            ):
+                self._memory.add(shape, track)
+
+    def bridge(self, heading: Heading, start: float, end: float) -> None:
+        """Let the tracks that run into an uninspected stretch go on beyond it."""
+        for track in self.open.values():
+            for shape in track.last_shapes:
+                if heading.along(shape.rect)[1] >= start - JOIN_PIXELS:
+                    self._memory.add(shape.moved(*heading.forward(end - start)), track)
+
+    def _new(self, verdict: Verdict, view: Rect, box: Box, shape: Shape, crop: bytes | None) -> Track:
+        number, score = next(self._numbers), _score(box, verdict)
+        first = Origin(verdict.frame, verdict.time, verdict.source, verdict.model, verdict.encoder, verdict.media_time)
+        self.open[number] = Track(number, first, box, view, shape.rect, box, crop, score, verdict.frame, [shape])
+        return self.open[number]
+
+    def _join(self, tracks: set[Track]) -> Track:
+        """The oldest open track takes in the other open ones. Closed ones are final, and only hide a second sight."""
+        oldest, *others = sorted(tracks, key=lambda track: (not track.open, track.number))
+        for other in others:
+            if other.open:
+                oldest.absorb(other.rect, other.best, other.score, other.crop)
+                other.merged_into = oldest
+        return oldest
+
+
+def _fits(shape: Shape, near: list[tuple[Shape, Track]], heading: Heading) -> dict[Track, int]:
+    ranks: dict[Track, int] = {}
+    for old, owner in near:
+        track = owner.survivor()
+        if track.forgotten or ranks.get(track) == _OVERLAPS:
+            continue
+        distances = shape.rect.distances(old.rect)
+        if distances[1 - heading.axis] > 0:
+            rank = _NEIGHBOURS
+        else:
+            rank = _OVERLAPS if distances[heading.axis] <= -OVERLAP_PIXELS else _CONTINUES
+        clearance = shape.clearance(old)
+        if clearance <= JOIN_PIXELS:
+            rank = _NEIGHBOURS if rank == _OVERLAPS and clearance > OVERLAP_PIXELS else rank
+            ranks[track] = min(rank, ranks.get(track, rank))
+    return ranks
+
+
+def _score(box: Box, verdict: Verdict) -> float:
+    return box.score if box.score is not None else verdict.score or 0.0
