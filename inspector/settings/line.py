@@ -1,0 +1,146 @@
+"""The settings of a whole line: cameras, articles, the feed and the limits."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from inspector.errors import InspectorError
+from inspector.feed.endpoints import Endpoint
+from inspector.feed.settings import FeedSettings, JournalLimits
+from inspector.roll.grading import GradingRules
+from inspector.service.commands import Name
+from inspector.settings.cameras import CameraSettings, Recipe, Table
+from inspector.settings.paths import Folder, locate
+
+MAX_CAMERAS = 64  # each is a process
+
+
+def _fits_topics_and_folders(name: str) -> str:
+    if not re.fullmatch(r"\w[\w .-]{0,63}", name) or name.endswith((" ", ".")):
+        raise ValueError("a camera's name takes up to 64 letters, digits, spaces, dots, hyphens and underscores")
+    return name
+
+
+def _is_endpoint(text: str) -> str:
+    try:
+        return str(Endpoint.parse(text))
+    except InspectorError as error:
+        raise ValueError(str(error)) from None
+
+
+def _is_address(text: str) -> str:
+    host, _, port = text.rpartition(":")
+    if not re.fullmatch(r"[0-9]{1,5}", port) or int(port) > 65535 or "/" in host:
+        raise ValueError(f"{text!r} should be PORT or HOST:PORT")
+    return f"{host or '127.0.0.1'}:{port}"
+
+
+class Article(Recipe):
+    """A product that the line makes. `cameras` holds what differs from one camera to the next."""
+
+    cameras: dict[str, Recipe] = {}
+    grading: GradingRules | None = None
+
+    def recipe(self, camera: str) -> Recipe:
+        own = self.cameras.get(camera, Recipe())
+        values = {name: getattr(own if name in own.model_fields_set else self, name) for name in Recipe.model_fields}
+        return Recipe.model_construct(**values | {"features": self.features + own.features})
+
+
+class Limits(JournalLimits):
+    recordings_mb: PositiveFloat = 20_000  # for all cameras together
+    samples_mb: NonNegativeFloat = 500  # likewise
+    sample_seconds: PositiveFloat = 60  # between two passed frames that are kept
+
+
+class LogSettings(Table):
+    format: Literal["text", "json"] = "text"
+    level: Literal["debug", "info", "warning", "error"] = "info"
+
+
+class LineSettings(Table):
+    state: Folder = Field(default="inspector-state", validate_default=True)  # type: ignore[assignment]
+    article: Name | None = None  # the one to start with; by default the first
+    metrics: Annotated[str, AfterValidator(_is_address)] | None = None
+    feed: FeedSettings = FeedSettings()
+    limits: Limits = Limits()
+    log: LogSettings = LogSettings()
+    grading: GradingRules = GradingRules()
+    cameras: Annotated[
+        dict[Annotated[str, AfterValidator(_fits_topics_and_folders)], CameraSettings], Field(max_length=MAX_CAMERAS)
+    ] = {}
+    articles: dict[Name, Article] = {}
+
+    @field_validator("feed", mode="before")
+    @classmethod
+    def _locate_keys(cls, feed: Any, info: ValidationInfo) -> Any:
+        if isinstance(feed, dict) and isinstance(feed.get("allowed_clients"), list):
+            return feed | {"allowed_clients": [locate(path, info) for path in feed["allowed_clients"]]}
+        return feed
+
+    @field_validator("feed")
+    @classmethod
+    def _check_endpoint(cls, feed: FeedSettings) -> FeedSettings:
+        _is_endpoint(feed.endpoint)
+        return feed
+
+    @model_validator(mode="after")
+    def _parts_fit_together(self) -> Self:
+        if self.article is not None and self.article not in self.articles:
+            raise ValueError(f"article: there is no [articles.{self.article}]")
+        if "recordings_mb" in self.limits.model_fields_set and not any(c.record for c in self.cameras.values()):
+            raise ValueError("limits.recordings_mb: has no effect, since no camera has record = true")
+        devices = [camera.source for camera in self.cameras.values() if camera.is_genicam]
+        if twice := next((source for source in devices if devices.count(source) > 1), None):
+            raise ValueError(f"cameras: two of them have the source {twice}")
+        for name, article in self.articles.items():
+            self._check_article(f"articles.{name}", article)
+        for camera in self.cameras:
+            self._check_features(camera)
+        return self
+
+    def _check_article(self, place: str, article: Article) -> None:
+        for camera, own in article.cameras.items():
+            if camera not in self.cameras:
+                raise ValueError(f"{place}.cameras.{camera}: there is no such camera")
+            if own.features and not self.cameras[camera].is_genicam:
+                raise ValueError(f"{place}.cameras.{camera}.features: has no effect, since it is no genicam:// camera")
+        if article.features and not any(camera.is_genicam for camera in self.cameras.values()):
+            raise ValueError(f"{place}.features: has no effect, since no source is a genicam:// camera")
+        for camera in self.cameras:
+            recipe = article.recipe(camera)
+            if recipe.model is None and recipe.classifier is None:
+                raise ValueError(f"{place}: needs a model or a classifier for the camera {camera}")
+            if recipe.model is None and recipe.sensitivity != 1:
+                raise ValueError(f"{place}.sensitivity: has no effect without a model")
+
+    def _check_features(self, camera: str) -> None:
+        """A camera keeps a feature until it is set again, so each article must say what any other does."""
+        if not self.cameras[camera].is_genicam:
+            return
+        own = {feature for feature, _ in self.cameras[camera].features}
+        asked = {name: dict(article.recipe(camera).features).keys() for name, article in self.articles.items()}
+        every = set().union(*asked.values())
+        for name, features in asked.items():
+            if unset := sorted(every - own - features):
+                raise ValueError(
+                    f"articles.{name}: would inherit {unset[0]} from whichever article ran before; "
+                    f"set it here too, or in cameras.{camera}.features"
+                )
+
+    @property
+    def first_article(self) -> str | None:
+        return self.article or next(iter(self.articles), None)
+
+    def folder(self, *names: str) -> Path:
+        return self.state.joinpath(*names)

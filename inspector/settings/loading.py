@@ -1,0 +1,115 @@
+"""Reads line.toml, lays the environment and then the flags over it, and checks the sum."""
+
+import difflib
+import json
+import os
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from inspector.errors import InspectorError
+from inspector.settings.line import LineSettings
+
+ENVIRONMENT_PREFIX = "INSPECTOR_"
+MAX_FILE_BYTES = 1_000_000  # a line of a thousand articles fits several times
+
+Place = tuple[str, ...]
+
+
+def load_settings(path: Path | None, flags: Mapping[Place, Any] | None = None) -> LineSettings:
+    """The settings of a line. Relative paths start at the file's folder, but for a `Path` in `flags`."""
+    table = read_table(path) if path else {}
+    return check_settings(table, path, flags or {})
+
+
+def read_table(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InspectorError(f"{path}: is too large to be a settings file")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InspectorError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InspectorError(f"{path}: is not UTF-8 text; save it again as UTF-8") from error
+    except RecursionError as error:
+        raise InspectorError(f"{path}: is nested too deeply") from error
+    except tomllib.TOMLDecodeError as error:
+        hint = "; write a Windows path in 'single quotes'" if re.search("escaped|hex value", str(error).lower()) else ""
+        raise InspectorError(f"{path}: {error}{hint}") from error
+
+
+def check_settings(
+    table: dict[str, Any], path: Path | None, flags: Mapping[Place, Any], *, models_exist: bool = True
+) -> LineSettings:
+    origins: dict[Place, str] = {}
+    for name, text in sorted(os.environ.items()):
+        keys = name.removeprefix(ENVIRONMENT_PREFIX).split("__")
+        if name.startswith(ENVIRONMENT_PREFIX) and (len(keys) > 1 or keys[0].lower() in LineSettings.model_fields):
+            origins[_put(table, keys, _parse_value(text), fold_case=True)] = name
+    for place, value in flags.items():
+        origins[_put(table, place, value, fold_case=False)] = "the command line"
+    try:
+        return LineSettings.model_validate(
+            table, context={"folder": path.parent if path else Path(), "models_exist": models_exist}
+        )
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the misspelling says more.
+        first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
+        place = tuple(map(str, first["loc"]))
+        origin = next((origin for key, origin in origins.items() if place[: len(key)] == key), path)
+        parts = (origin, ".".join(map(_quoted, place)), _explain(first))
+        raise InspectorError(": ".join(str(part) for part in parts if part)) from None
+
+
+def _parse_value(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def _put(table: dict[str, Any], keys: Sequence[str], value: Any, *, fold_case: bool) -> Place:
+    """Set a nested key, and return it as the table spells it."""
+    place: list[str] = []
+    for key in keys:
+        if place:
+            if not isinstance(table.get(place[-1]), dict):
+                table[place[-1]] = {}
+            table = table[place[-1]]
+        if fold_case:
+            new = key if place[-1:] == ["features"] else key.lower()
+            key = next((known for known in table if known.lower().replace("-", "_") == key.lower()), new)
+        place.append(key)
+    table[place[-1]] = value
+    return tuple(place)
+
+
+def _quoted(key: str) -> str:
+    return key if re.fullmatch(r"[\w\[\]-]+", key) else json.dumps(key, ensure_ascii=False)
+
+
+def _explain(error: ErrorDetails) -> str:
+    if error["type"] == "extra_forbidden":
+        close = difflib.get_close_matches(str(error["loc"][-1]).lower(), _keys_at(error["loc"][:-1]), n=1)
+        return "is not a setting" + (f"; did you mean {close[0]}?" if close else "")
+    if error["type"] == "missing":
+        return "is missing"
+    if error["type"] == "value_error":
+        return error["msg"].removeprefix("Value error, ")
+    if error["type"] in ("model_type", "dict_type"):
+        return "should be a table"
+    return f"{error['msg'].replace('Input should', 'should')}, not {error['input']!r:.60}"
+
+
+def _keys_at(place: Sequence[int | str]) -> list[str]:
+    model: type[BaseModel] = LineSettings
+    for key in place:
+        if field := model.model_fields.get(str(key)):
+            kinds = (field.annotation, *get_args(field.annotation))
+            model = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), model)
+    return list(model.model_fields)
