@@ -166,11 +166,12 @@ class Alarm(Event):
 
 
 class CameraStatus(Record):
-    state: Literal["starting", "running", "paused", "teaching", "lost", "ended"]
+    state: Literal["starting", "running", "paused", "teaching", "setup", "lost", "ended"]
     frames_per_second: float = 0.0
     good: int = 0
     defective: int = 0
     uninspected: int = 0
+    items: dict[str, int] = Field(default_factory=dict)  # graded since the service started, by label
     position_mm: float | None = None  # of the web, along the roll
     speed_mm_per_second: float | None = None
     across_mm: float | None = None  # where the material's left edge lies
