@@ -1,5 +1,6 @@
 """The `inspector` command: gathers the sub-commands, and turns expected errors into one line and status 2."""
 
+import io
 import sys
 
 import typer
@@ -35,6 +36,8 @@ for module in (demo, train, inspect, run, listen, control, evaluate, bench, came
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # no file's name may stop a summary
     try:
         app()
     except (InspectorError, SourceError, ModelError, OSError) as error:

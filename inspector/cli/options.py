@@ -19,6 +19,10 @@ End = Annotated[str | None, typer.Option("--end", help="Stop before this frame n
 Producers = Annotated[
     list[Path] | None, typer.Option("--cti", help="A GenTL producer; by default those in GENICAM_GENTL64_PATH.")
 ]
+BitDepth = Annotated[
+    int | None,
+    typer.Option("--bit-depth", min=8, max=16, help="Of the values in 16-bit files; by default found from a sample."),
+]
 Config = Annotated[Path | None, typer.Option("--config", help="A line.toml, whose camera names can then be sources.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
 
@@ -29,6 +33,13 @@ Sensitivity = Annotated[
 ]
 MinSize = Annotated[
     int | None, typer.Option("--min-size", min=0, help="Ignore defects whose longer side has fewer pixels.")
+]
+Region = Annotated[
+    str | None, typer.Option("--region", metavar="X,Y,WIDTH,HEIGHT", help="Inspect only this part of each frame.")
+]
+Mask = Annotated[
+    Path | None,
+    typer.Option("--mask", metavar="IMAGE", help="Inspect only where this image, of the frames' size, is white."),
 ]
 MmPerPixel = Annotated[
     str | None, typer.Option("--mm-per-pixel", metavar="X|ACROSS,ALONG", help="The resolution on the material.")

@@ -1,5 +1,59 @@
 """The `train` command."""
 
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from inspector.cli import options
+from inspector.cli.terminal import progress
+
 app = typer.Typer()
+
+
+@app.command()
+def train(
+    sources: options.Sources,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    false_alarm_rate: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="Calibrate on a long good run: 0.001 is one good frame in 1,000."),
+    ] = None,
+    region: options.Region = None,
+    mask: options.Mask = None,
+    frames: options.Frames = None,
+    start: options.Start = None,
+    end: options.End = None,
+    bit_depth: options.BitDepth = None,
+    producers: options.Producers = None,
+    config: options.Config = None,
+    as_json: options.Json = False,
+) -> None:
+    """Learn good material from about 20 images, a recording or a camera.
+
+    An earlier model among the sources stands for the images that it keeps.
+    """
+    from inspector.pipeline.tuning import make_tuning
+    from inspector.training.sources import train_on
+    from inspector.training.summary import facts, sentences
+    from inspector_drivers.options import SourceOptions
+
+    source_options = SourceOptions(frames=frames, start=start, end=end, producers=producers, bit_depth=bit_depth)
+    area = make_tuning(region=region, mask=mask)
+    if config is not None:
+        from inspector.settings.sources import resolve_source
+
+        for index, spec in enumerate(sources):
+            sources[index], source_options, camera = resolve_source(spec, config, source_options)
+            if camera is not None and region is None and mask is None:
+                area = make_tuning(region=camera.region, mask=camera.mask)
+    lesson = train_on(sources, source_options, area, false_alarm_rate, progress)
+    lesson.detector.save(output)
+    said = facts(lesson)
+    print(json.dumps(said) if as_json else "\n".join([*sentences(said), f"Wrote {output}."]))
+    for loss in lesson.losses:
+        print(f"not read: {loss.source}: {loss.reason}", file=sys.stderr)
+    if lesson.losses:
+        raise typer.Exit(1)

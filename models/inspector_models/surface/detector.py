@@ -1,60 +1,185 @@
 """Learns good material, and finds where a frame departs from it."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from inspector_models.archive import read_archive, write_archive
 from inspector_models.errors import ModelError
-from inspector_models.surface.findings import Finding, Region, Tuning
+from inspector_models.surface.alarms import Tail
+from inspector_models.surface.area import cut_area
+from inspector_models.surface.deviation import Deviations
+from inspector_models.surface.evidence import Measurement
+from inspector_models.surface.findings import Finding, Tuning
+from inspector_models.surface.fitting import fit_model
+from inspector_models.surface.kernels import Pixels, Plane, resize
+from inspector_models.surface.material import MIN_SIDE, Layout, Patch, grey_of, padded_patch
+from inspector_models.surface.model import FORMAT, Model, flatten, rebuild
+from inspector_models.surface.outline import outline
+from inspector_models.surface.places import stretch
+from inspector_models.surface.pyramid import Pyramid
+from inspector_models.surface.signature import CLEARLY, signature
+from inspector_models.surface.views import CELL, View, views
 
-MIN_IMAGES = 5
+MIN_IMAGES = 8
+MAX_SAMPLE_BYTES = 256 << 20  # of good images kept in the model file; never fewer than MIN_IMAGES
+_CROP_SHARE = 1 / 8  # a training image under this share of the others' area is a crop, not a frame
 
 
-def _deviation(pixels: NDArray[Any]) -> NDArray[Any]:
-    grey = (pixels.mean(axis=2) if pixels.ndim == 3 else pixels).astype(np.float32)
-    return np.abs(cv2.blur(grey, (7, 7)) / (cv2.blur(grey, (129, 129)) + 1e-3) - 1)
+def _conform(pixels: Pixels, colour: bool) -> Pixels:
+    """One rule for training and running: the model's channels, in an array that the kernels are compiled for."""
+    if (
+        pixels.dtype not in (np.uint8, np.uint16)
+        or pixels.shape[2:] not in ((), (3,))
+        or pixels.ndim < 2
+        or not pixels.size
+    ):
+        raise ModelError(f"an image must be uint8 or uint16, grey or BGR, not {pixels.dtype} of shape {pixels.shape}")
+    if not colour:
+        pixels = grey_of(pixels)
+    elif pixels.ndim == 2:
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
+    return pixels if pixels.flags.carray else pixels.copy()
 
 
 class SurfaceDetector:
-    threshold_: float
-    hash_: str = ""
+    """Bilateral filter, Laws features and a one-class SVM gate; then iterative threshold, closing and boxes."""
 
-    def fit(self, images: Sequence[NDArray[Any]], bit_depth: int = 8) -> Self:
+    model_: Model
+    suspects_: dict[int, str]  # after `fit`: the training images that were left out, and why
+    hash_: str = ""  # of the file, once saved or loaded
+
+    def __init__(self, area: Tuning | None = None) -> None:
+        """The region and mask of `area` serve in training, and afterwards wherever `inspect` is given neither."""
+        self.area = area or Tuning()
+        self._samples: list[Pixels] | Path = []
+        self.bit_depth_ = 8
+
+    def fit(self, images: Sequence[Pixels], bit_depth: int = 8) -> Self:
+        """Learn from good images, in the order that they were taken."""
         if len(images) < MIN_IMAGES:
-            raise ModelError(f"training needs at least {MIN_IMAGES} good images, and got {len(images)}")
-        self.threshold_ = 1.3 * max(float(_deviation(image).max()) for image in images) + 0.01
+            raise ModelError(
+                f"too few good images: training needs at least {MIN_IMAGES} (20 is best), and got {len(images)}"
+            )
+        colour = 2 * sum(image.ndim == 3 for image in images) > len(images)
+        images = [_conform(image, colour) for image in images]
+        least = _CROP_SHARE * sorted(image.size for image in images)[-MIN_IMAGES]
+        frames = [index for index, image in enumerate(images) if image.size >= least]
+        layout = Layout.fit([images[index] for index in frames])
+        patches = [self._cut(images[index], layout, self.area) for index in frames]
+        crops = [padded_patch(image, 0, 0, (0, 0)) for image in images if image.size < least]
+        self.model_, suspects = fit_model(patches, crops, layout, bit_depth)
+        self.suspects_ = {frames[index]: reason for index, reason in suspects.items()}
+        self._samples = [image for index, image in enumerate(images) if index not in self.suspects_]
+        self.bit_depth_ = bit_depth
         return self
 
     def inspect(
-        self, pixels: NDArray[Any], bit_depth: int = 8, tuning: Tuning | None = None, *, heat: bool = False
+        self, pixels: Pixels, bit_depth: int = 8, tuning: Tuning | None = None, *, heat: bool = False
     ) -> Finding:
         """Safe to call from several threads at once."""
-        tuning = tuning or Tuning()
-        if pixels.max() < 2**bit_depth / 50:
-            return Finding(None, fault="the frame is black")
-        scores = _deviation(pixels) / self.threshold_
-        flagged = cv2.dilate((scores * tuning.sensitivity > 1).astype(np.uint8), np.ones((5, 5), np.uint8))
-        regions = [
-            Region(x, y, w, h, area, (x + w / 2, y + h / 2, w, h, 0.0), float(scores[y : y + h, x : x + w].max()))
-            for x, y, w, h, area in cv2.connectedComponentsWithStats(flagged)[2][1:65].tolist()
-            if max(w, h) >= tuning.min_size
+        model, tuning = self.model_, tuning or Tuning()
+        pixels = _conform(pixels, model.colour)
+        try:
+            patch = self._cut(pixels, model.layout, tuning)
+        except ModelError as error:
+            return Finding(None, fault=str(error))
+
+        pyramid = Pyramid(patch.pixels, model.pattern.under(patch))  # bilateral filter, light correction, Laws
+        whole = signature(pyramid, patch.pixels, bit_depth)
+        if fault := model.envelope.fault(whole, CLEARLY):
+            return Finding(None, fault=fault)
+
+        measurement = Measurement.of(pyramid)
+        evidence = model.baseline.evidence(measurement)
+        evidence *= stretch(model.places, evidence.shape)
+        if patch.inside is not None:
+            evidence[~patch.cells_inside(evidence.shape)] = 0
+        features = model.gate.scales.features(evidence, measurement.wide.size)
+        scores = model.gate.score(features, model.threshold / tuning.sensitivity) / model.threshold  # one-class SVM
+
+        score, regions = float(scores.max()), []
+        if score > 1 / tuning.sensitivity:  # iterative threshold, dilation and erosion, boxes
+            deviations = Deviations(pyramid, measurement, model.baseline)
+            regions = outline(scores, 1 / tuning.sensitivity, features, views(model.colour), deviations, patch)
+            regions = [region for region in regions if max(region.width, region.height) >= tuning.min_size]
+        if not regions and (fault := model.envelope.fault(whole)):
+            return Finding(None, fault=fault)
+        edges = (patch.x, min(patch.x + patch.pixels.shape[1], pixels.shape[1]))
+        return Finding(score, tuple(regions), None, edges, _spanning_frame(scores, patch) if heat else None)
+
+    def _cut(self, pixels: Pixels, layout: Layout, tuning: Tuning) -> Patch:
+        for area in (tuning, self.area):
+            if area.region is not None or area.mask is not None:
+                return cut_area(pixels, area.region, area.mask)
+        return layout.cut(pixels)
+
+    @property
+    def false_alarm_rate(self) -> float:
+        """The share of good frames that is expected to alarm."""
+        return self.model_.tail.rate(self.model_.threshold)
+
+    @property
+    def least_contrast(self) -> tuple[float, float]:
+        """The share by which a small spot, and a wide stain, must be darker after smoothing to alarm in one view."""
+        scales, order = self.model_.gate.scales, views(self.model_.colour)
+        spot, stain = (scales.ignored + scales.span * self.model_.threshold)[
+            [order.index(View("tone", n)) for n in (1, 4)]
         ]
-        return Finding(float(scores.max()), tuple(regions), None, (0, pixels.shape[1]), scores if heat else None)
+        return 1 - math.exp(-spot), 1 - math.exp(-stain)
+
+    def calibrate(self, scores: Sequence[float], rate: float, *, may_lower: bool = True) -> Self:
+        """Move the threshold so that good frames alarm at `rate`, given the scores of some that were not fitted on."""
+        tail = Tail.fit(np.multiply(scores, self.model_.threshold), rate)
+        threshold = max(tail.threshold(rate), 0 if may_lower else self.model_.threshold)
+        self.model_ = replace(self.model_, tail=tail, threshold=threshold)
+        return self
 
     def warm_up(self) -> None:
         """Load the kernels now, so that the first frame is as quick as the rest."""
+        for dtype in (np.uint8, np.uint16) if self.bit_depth_ > 8 else (np.uint8,):
+            self.inspect(np.full((4 * MIN_SIDE, 4 * MIN_SIDE), 128, dtype))
+
+    def samples(self) -> list[Pixels]:
+        """The good images that the model keeps, of depth `bit_depth_`. A loaded model reads them only now."""
+        if isinstance(self._samples, list):
+            return self._samples
+        with read_archive(self._samples, "model", FORMAT) as archive:
+            return [archive[name] for name in archive.names if name.startswith("sample.")]
 
     def save(self, path: str | Path) -> None:
-        write_archive(path, "model", 1, {"threshold": self.threshold_}, {})
+        samples = self.samples()
+        step = -(-sum(image.nbytes for image in samples) // MAX_SAMPLE_BYTES)
+        arrays = dict(flatten(self.model_))
+        arrays |= {
+            f"sample.{n}": image for n, image in enumerate(samples[:: min(step, len(samples) // MIN_IMAGES) or 1])
+        }
+        if self.area.mask is not None:
+            arrays["mask"] = self.area.mask
+        write_archive(path, "model", FORMAT, {"bit_depth": self.bit_depth_, "region": self.area.region}, arrays)
+        with read_archive(path, "model", FORMAT) as archive:
+            self.hash_ = archive.hash
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        detector = cls()
-        with read_archive(path, "model", 1) as archive:
-            detector.threshold_, detector.hash_ = archive.header["threshold"], archive.hash
+        with read_archive(path, "model", FORMAT) as archive:
+            region, mask = archive.header["region"], archive["mask"] if "mask" in archive.names else None
+            detector = cls(Tuning(region=region and tuple(region), mask=mask))
+            detector.model_, detector.hash_ = rebuild(Model, archive), archive.hash
+            detector.bit_depth_, detector._samples = archive.header["bit_depth"], Path(path).absolute()
         return detector
+
+
+def _spanning_frame(scores: Plane, patch: Patch) -> Plane:
+    """The patch's scores on a grid of cells that spans the whole frame."""
+    rows, columns = (max(side // CELL, 1) for side in patch.frame_shape)
+    top, left = min(round(patch.y / CELL), rows - 1), min(round(patch.x / CELL), columns - 1)
+    heat = np.zeros((rows, columns), np.float32)
+    part = heat[top : top + scores.shape[0], left : left + scores.shape[1]]
+    part[:] = resize(scores, part.shape)
+    return heat

@@ -1,0 +1,1 @@
+"""Learning good material from sources."""

@@ -1,0 +1,46 @@
+"""Training on what a user names: images, recordings, cameras, and earlier models."""
+
+import os
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from inspector.errors import InspectorError
+from inspector.training.teaching import Frames, Lesson, calibrate, learn
+from inspector_drivers.frames import Frame, Loss
+from inspector_drivers.opening import open_sources
+from inspector_drivers.options import SourceOptions
+from inspector_models.surface.detector import SurfaceDetector
+from inspector_models.surface.findings import Tuning
+
+ENDLESS_FRAMES = 40  # taken from a camera or the simulator when no number is given
+
+Progress = Callable[[Frames, str, int | None], Frames]
+
+
+def train_on(
+    specs: Sequence[str | os.PathLike[str]],
+    options: SourceOptions | None = None,
+    area: Tuning | None = None,
+    false_alarm_rate: float | None = None,
+    progress: Progress = lambda frames, _description, _total: frames,
+) -> Lesson:
+    """A model among `specs` stands for the images that it keeps."""
+    if false_alarm_rate is not None and not 0 < false_alarm_rate < 0.5:
+        raise InspectorError(f"the false-alarm rate is a share of frames between 0 and 0.5, not {false_alarm_rate:g}")
+    models = [spec for spec in specs if zipfile.is_zipfile(spec)]
+    earlier = [SurfaceDetector.load(path) for path in models]
+    others = [spec for spec in specs if spec not in models]
+
+    def read(description: str) -> Iterator[Frame | Loss]:
+        if others:
+            with open_sources(others, replace(options or SourceOptions(), training=True)) as source:
+                total = ENDLESS_FRAMES if source.endless else source.length
+                yield from progress(islice(source, total) if source.endless else source, description, total)
+
+    if earlier and (area is None or (area.region is None and area.mask is None)):
+        area = earlier[0].area
+    lesson = learn(read("Reading"), area, earlier)
+    calibrate(lesson, lambda: read("Calibrating"), false_alarm_rate)
+    return lesson

@@ -1,0 +1,58 @@
+"""Says what was learnt, in a line engineer's words."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from inspector.training.teaching import Lesson
+
+_SIDES = ("left", "right", "top", "bottom")
+_SUREST = 20  # a tail is not trusted past this many times the frames that it was estimated from
+
+
+def facts(lesson: Lesson) -> dict[str, Any]:
+    detector, model = lesson.detector, lesson.detector.model_
+    rows, columns = Counter(frame.pixels.shape[:2] for frame in lesson.frames).most_common(1)[0][0]
+    fixed = detector.area.region is not None or detector.area.mask is not None
+    return {
+        "model": detector.hash_,
+        "frames": lesson.seen,
+        "fitted_on": len(lesson.frames) - len(detector.suspects_),
+        "calibrated_on": lesson.calibrated_on,
+        "refused": lesson.refused,
+        "width": columns,
+        "height": rows,
+        "colour": model.colour,
+        "bit_depth": detector.bit_depth_,
+        "edges": None if fixed else [side for side, row in zip(_SIDES, model.layout.sides, strict=True) if row[0]],
+        "least_contrast": detector.least_contrast,
+        "false_alarm_rate": max(detector.false_alarm_rate, 1 / (_SUREST * model.tail.frames)),
+        "suspects": [
+            {"source": lesson.frames[index].source, "frame": lesson.frames[index].number, "reason": reason}
+            for index, reason in detector.suspects_.items()
+        ],
+        "unreadable": [{"source": loss.source, "reason": loss.reason} for loss in lesson.losses],
+    }
+
+
+def sentences(said: dict[str, Any]) -> Iterator[str]:
+    kind = f"{'colour' if said['colour'] else 'mono'}, {said['bit_depth']}-bit, {said['width']}x{said['height']}"
+    yield f"Learnt from {said['fitted_on']} of {said['frames']} images ({kind})."
+    if said["edges"] is None:
+        yield "Only the given region or mask is inspected."
+    elif said["edges"]:
+        yield f"The material ends inside the frame ({', '.join(said['edges'])}); its edges will be followed."
+    else:
+        yield "The material fills the frame."
+    spot, stain = said["least_contrast"]
+    yield f"A small dark spot alarms at about {spot:.0%} contrast, and a wide stain at about {stain:.0%}."
+    one_in = float(f"{1 / said['false_alarm_rate']:.2g}")
+    rate = f"Expect false alarms on about 1 good frame in {one_in:,.0f}"
+    if said["calibrated_on"]:
+        yield f"{rate}, estimated from {said['calibrated_on']:,} other frames."
+    else:
+        yield f"{rate}. From so few images that is rough: a long good run and --false-alarm-rate will set it."
+    if said["refused"]:
+        yield f"{said['refused']} frames of the run could not be inspected, and did not count."
+    for suspect in said["suspects"]:
+        yield f"Left out {suspect['source']} (frame {suspect['frame']}): {suspect['reason']}."

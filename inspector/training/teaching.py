@@ -1,0 +1,80 @@
+"""From frames of good material to a calibrated detector."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from inspector.errors import InspectorError
+from inspector.pipeline.inspection import Inspector
+from inspector.pipeline.parallel import map_frames
+from inspector.training.sampling import Sample
+from inspector_drivers.frames import Frame, Loss
+from inspector_models.surface.detector import SurfaceDetector
+from inspector_models.surface.findings import Tuning
+
+Frames = Iterable[Frame | Loss]
+
+DEFAULT_RATE = 0.002  # where there are frames to spare and no rate is named, the threshold rises to hold this one
+LEAST_CALIBRATION = 30  # frames besides those fitted on
+UNASKED_CALIBRATION = 1000  # frames scored at most when no rate is named
+MOST_EXTRAPOLATION = 100  # a rate of 1 in N needs N / 100 frames
+
+
+@dataclass(slots=True)
+class Lesson:
+    """A detector, and what there is to say about how it was learnt."""
+
+    detector: SurfaceDetector
+    frames: list[Frame]  # that were offered for fitting; `detector.suspects_` indexes them
+    seen: int
+    losses: list[Loss] = field(default_factory=list)
+    calibrated_on: int = 0
+    refused: int = 0  # frames of the calibration that could not be inspected
+
+
+def learn(frames: Frames, area: Tuning | None = None, earlier: Sequence[SurfaceDetector] = ()) -> Lesson:
+    """Fit on a sample from across `frames`, and on the images that `earlier` models keep."""
+    sample, losses = Sample(), []
+    for taken in frames:
+        if isinstance(taken, Loss):
+            losses.append(taken)
+        else:
+            sample.add(taken)
+    kept = [
+        Frame(image, model.bit_depth_, -1, source="an earlier model") for model in earlier for image in model.samples()
+    ]
+    chosen = kept + sample.frames
+    depth = max((frame.bit_depth for frame in chosen), default=8)
+    images = [
+        frame.pixels if frame.bit_depth == depth else frame.pixels.astype(np.uint16) << depth - frame.bit_depth
+        for frame in chosen
+    ]
+    return Lesson(SurfaceDetector(area).fit(images, depth), chosen, sample.seen + len(kept), losses)
+
+
+def calibrate(lesson: Lesson, again: Callable[[], Frames], rate: float | None = None) -> None:
+    """Set the threshold on the frames that were not fitted on; `again` reads the same source once more."""
+    spare = lesson.seen - len(lesson.frames)
+    if rate is not None and spare < (needed := max(LEAST_CALIBRATION, round(1 / rate / MOST_EXTRAPOLATION))):
+        raise InspectorError(
+            f"a false-alarm rate of {rate:g} needs a longer good run: at least {needed} frames besides the "
+            f"{len(lesson.frames)} that are fitted on, and there are {spare}"
+        )
+    if spare < LEAST_CALIBRATION:
+        return
+    fitted, stride = {frame.number for frame in lesson.frames}, 1 if rate else -(-spare // UNASKED_CALIBRATION)
+    unseen = (frame for frame in again() if isinstance(frame, Frame) and frame.number not in fitted)
+    chosen = (frame for index, frame in enumerate(unseen) if index % stride == 0)
+    verdicts = map_frames(Inspector(lesson.detector).inspect, chosen)
+    results = [verdict.score for verdict in verdicts if not isinstance(verdict, Loss)]
+    scores = [score for score in results if score is not None]
+    lesson.calibrated_on, lesson.refused = len(scores), len(results) - len(scores)
+    if len(scores) < len(results) / 2 or not scores:
+        raise InspectorError(f"{lesson.refused} of {len(results)} frames are unlike the rest: train on one material")
+    lesson.detector.calibrate(scores, rate or DEFAULT_RATE, may_lower=rate is not None)
+
+
+def train(frames: Frames, area: Tuning | None = None) -> SurfaceDetector:
+    """Learn from frames that can be read only once."""
+    return learn(frames, area).detector

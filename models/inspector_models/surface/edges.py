@@ -1,0 +1,134 @@
+"""Finds where background and selvedge end, from profiles of tone and texture across a grey frame."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inspector_models.surface.kernels import Pixels, Plane, kernel
+
+STEP = 4  # pixels to a profile sample
+_STRIPS = 4  # a block's profile is the median of this many strips, so a defect beside the edge does not move it
+_STRIP_SAMPLES = 16  # rows read in each strip
+_OUTSIDE, _INSIDE = 12, 40  # samples compared on either side of a candidate edge
+_SELVEDGE_REACH = 32  # samples that a selvedge can span
+_TONE_WEIGHT = 2.0  # light changes tone across a web about half as much as focus changes texture
+_FAR = 1.5  # all that is this unlike the material counts alike, so structure in the background is no edge
+CLEAR_EDGE = 0.3  # a smaller step in unlikeness is shading or a defect
+_ODD_SPREADS = 3.5  # a sample this far from the material beside it belongs to the selvedge
+_PLAIN_COST = 0.3  # a selvedge may hold three plain samples for each odd one
+_MARGIN = 2  # samples left out inside the last odd one, since an edge frays
+
+
+@kernel
+def profile(grey: Pixels) -> Plane:
+    """The logarithms of tone, and of contrast across and along, for each STEP columns: shape (3, samples)."""
+    height, width = grey.shape
+    samples = width // STEP
+    strips = np.zeros((_STRIPS, 3, samples), np.float32)
+    sums = np.empty((3, width), np.float32)
+    for strip in range(_STRIPS):
+        sums[:] = 0
+        tone, across, along = sums[0], sums[1], sums[2]
+        for sample in range(_STRIP_SAMPLES):
+            y = (strip * _STRIP_SAMPLES + sample) * (height - 2) // (_STRIPS * _STRIP_SAMPLES)
+            row, right, below = grey[y], grey[y, 2:], grey[y + 2]
+            for x in range(width - 2):
+                value = np.float32(row[x])
+                tone[x] += value
+                across[x] += abs(np.float32(right[x]) - value)
+                along[x] += abs(np.float32(below[x]) - value)
+        for feature in range(3):
+            line = sums[feature]
+            line[width - 2 :] = line[width - 3]
+            for x in range(samples):
+                strips[strip, feature, x] = line[4 * x] + line[4 * x + 1] + line[4 * x + 2] + line[4 * x + 3]
+    result = np.empty((3, samples), np.float32)
+    dark = np.float32(0.05 * strips[0, 0].mean() + 1)
+    for x in range(samples):
+        for feature in range(3):
+            a, b, c, d = strips[0, feature, x], strips[1, feature, x], strips[2, feature, x], strips[3, feature, x]
+            result[feature, x] = (max(min(a, b), min(c, d)) + min(max(a, b), max(c, d))) / 2
+        tone_here = result[0, x] + dark
+        result[0, x] = np.log(tone_here)
+        result[1, x] = np.log(result[1, x] / tone_here + np.float32(0.004))
+        result[2, x] = np.log(result[2, x] / tone_here + np.float32(0.004))
+    return result
+
+
+@kernel
+def _median(values: Plane) -> float:
+    """By insertion, which for these few dozen values is quicker to compile and to run than a partition."""
+    ordered = values.copy()
+    for end in range(1, len(ordered)):
+        value, place = ordered[end], end
+        while place > 0 and ordered[place - 1] > value:
+            ordered[place] = ordered[place - 1]
+            place -= 1
+        ordered[place] = value
+    return float(ordered[len(ordered) // 2])
+
+
+@kernel
+def _steepest_step(features: Plane) -> tuple[int, float]:
+    """The sample where unlikeness to the middle of the frame drops most, walking in from the left, and that drop."""
+    samples = features.shape[1]
+    unlikeness = np.zeros(samples, np.float32)
+    for feature in range(3):
+        line = features[feature]
+        middle = _median(line[samples // 3 : samples - samples // 3 : 1 + samples // 96].copy())
+        weight = _TONE_WEIGHT if feature == 0 else 1.0
+        for x in range(samples):
+            unlikeness[x] = max(unlikeness[x], min(weight * abs(line[x] - middle), _FAR))
+    total = np.zeros(samples + 1, np.float32)
+    for x in range(samples):
+        total[x + 1] = total[x] + unlikeness[x]
+    place, steepest = 0, 0.0
+    for x in range(1, samples // 2):
+        start, stop = max(x - _OUTSIDE, 0), min(x + _INSIDE, x + samples // 4)
+        outside = min((total[x] - total[start]) / (x - start), total[x] / x)
+        step = outside - (total[stop] - total[x]) / (stop - x)
+        if step >= steepest - 1e-4:
+            place, steepest = x, step
+    return place, steepest
+
+
+@kernel
+def _end_of_selvedge(features: Plane, edge: int) -> int:
+    """The sample after the dense run of odd ones that starts at `edge`."""
+    samples = features.shape[1]
+    reach = min(edge + min(_SELVEDGE_REACH, samples // 8), samples // 2 + samples // 8)
+    oddness = np.zeros(reach, np.float32)
+    for feature in range(3):
+        beside = features[feature, reach : min(reach + _INSIDE, reach + samples // 4)].copy()
+        usual = _median(beside)
+        for x in range(len(beside)):
+            beside[x] = abs(beside[x] - usual)
+        spread = 1.48 * _median(beside) + (0.006 if feature == 0 else 0.03)
+        for x in range(edge, reach):
+            oddness[x] = max(oddness[x], abs(features[feature, x] - usual) / spread)
+    end, best, total = edge, 0.0, 0.0
+    for x in range(edge, reach):
+        total += 1.0 if oddness[x] > _ODD_SPREADS else -_PLAIN_COST
+        if total > best:
+            end, best = x + 1, total
+    return end
+
+
+@kernel
+def left_edge(features: Plane) -> tuple[int, int, float]:
+    """In pixels from the profile's start: the outer edge, and the first plain material. Then the edge's clearness."""
+    edge, step = _steepest_step(features)
+    if step < CLEAR_EDGE:
+        edge = 0
+    end = _end_of_selvedge(features, edge)
+    return edge * STEP, (end + _MARGIN) * STEP if end else 0, step
+
+
+@kernel
+def mirror_outside(plane: Pixels, first: NDArray[np.int64], last: NDArray[np.int64]) -> None:
+    """In each row, replace what lies outside columns `first` to `last` by the mirror image of what lies inside."""
+    for y in range(plane.shape[0]):
+        row, left, right = plane[y], first[y], last[y]
+        for x in range(left):
+            row[x] = row[min(2 * left - x, right)]
+        for x in range(right + 1, len(row)):
+            row[x] = row[max(2 * right - x, left)]

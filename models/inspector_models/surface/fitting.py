@@ -1,0 +1,93 @@
+"""Learns a model from good images. Each image is judged only by what was learnt from the others."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from inspector_models.errors import ModelError
+from inspector_models.surface.alarms import Tail
+from inspector_models.surface.evidence import Baseline, Measurement
+from inspector_models.surface.gate import Gate, Peaks, Scales, bound
+from inspector_models.surface.kernels import Plane
+from inspector_models.surface.material import Layout, Patch
+from inspector_models.surface.model import Model
+from inspector_models.surface.pattern import FixedPattern, frame_plane
+from inspector_models.surface.places import fit_places
+from inspector_models.surface.pyramid import Pyramid
+from inspector_models.surface.signature import BLACK, CLEARLY, Envelope, Signature, signature
+from inspector_models.surface.views import floors
+
+FOLDS = 4  # stretches of consecutive images, since neighbouring frames of a video are near copies
+LEAST_THRESHOLD = 1.2  # on the gate's distance, where 1 is the limit of a single view
+MOST_ALARMS = 0.03  # the threshold rises until the held-out images promise no more than this
+_SUSPECT = 1.5  # times the least threshold, when only the quieter images set the scale
+_MOST_SUSPECTS = 0.2  # of the images; what more of them show is how the material is
+
+
+class Fitted(NamedTuple):
+    model: Model
+    suspects: dict[int, str]  # the images that were left out, and why
+
+
+def _folds(count: int) -> list[tuple[list[int], list[int]]]:
+    """For each stretch, the indices in it and those outside it."""
+    stretches = [stretch.tolist() for stretch in np.array_split(np.arange(count), FOLDS)]
+    return [(stretch, [index for index in range(count) if index not in stretch]) for stretch in stretches]
+
+
+def _measure(patches: Sequence[Patch], bit_depth: int) -> tuple[FixedPattern, list[Measurement], list[Signature]]:
+    planes = [frame_plane(patch) for patch in patches]
+    measurements, signatures = [], []
+    for stretch, others in _folds(len(patches)):
+        pattern = FixedPattern.fit([planes[index] for index in others])
+        for index in stretch:
+            pyramid = Pyramid(patches[index].pixels, pattern.under(patches[index]))
+            measurements.append(Measurement.of(pyramid))
+            signatures.append(signature(pyramid, patches[index].pixels, bit_depth))
+    return FixedPattern.fit(planes), measurements, signatures
+
+
+def _summarise(measurements: Sequence[Measurement]) -> tuple[Baseline, Plane, list[Peaks]]:
+    baseline = Baseline.fit(measurements)
+    evidence = [baseline.evidence(measurement) for measurement in measurements]
+    places, held_out = fit_places(evidence, floors(measurements[0].colour))
+    return baseline, places, [Peaks.of(stack) for stack in held_out]
+
+
+def _suspects(peaks: Sequence[Peaks], signatures: Sequence[Signature], colour: bool) -> dict[int, str]:
+    most = int(_MOST_SUSPECTS * len(peaks))
+    envelope, scales = Envelope.fit(signatures, trim=most), Scales.fit(peaks, colour, upper=0.7)
+    suspects = {index: fault for index, seen in enumerate(signatures) if (fault := envelope.fault(seen, CLEARLY))}
+    scores = [float(bound(scales.features(image.cells, image.area)).max()) for image in peaks]
+    for index in np.argsort(scores)[::-1].tolist():
+        if scores[index] > _SUSPECT * LEAST_THRESHOLD:
+            suspects.setdefault(index, "it seems to hold a defect")
+    return dict(sorted(list(suspects.items())[:most]))
+
+
+def fit_model(patches: Sequence[Patch], crops: Sequence[Patch], layout: Layout, bit_depth: int) -> Fitted:
+    """`crops` are small pictures of things that must pass, such as dismissed alarms."""
+    colour = patches[0].pixels.ndim == 3
+    pattern, measurements, signatures = _measure(patches, bit_depth)
+    if np.median([patch.pixels[::8].max() for patch in patches]) < BLACK * (1 << bit_depth):
+        raise ModelError("the training images are black: check the light, the exposure and the lens cap")
+    baseline, places, peaks = _summarise(measurements)
+    if suspects := _suspects(peaks, signatures, colour):
+        kept = [patch for index, patch in enumerate(patches) if index not in suspects]
+        pattern, measurements, signatures = _measure(kept, bit_depth)
+        baseline, places, peaks = _summarise(measurements)
+
+    scores = []
+    for stretch, others in _folds(len(peaks)):
+        gate = Gate.fit([peaks[index] for index in others], colour)
+        scores += [
+            gate.distance(gate.scales.features(peaks[index].cells, peaks[index].area)).max() for index in stretch
+        ]
+    tail = Tail.fit(scores)
+    threshold = max(LEAST_THRESHOLD, tail.threshold(MOST_ALARMS))
+    gate = Gate.fit(peaks, colour)
+    for crop in crops:
+        gate = gate.excusing(Peaks.of(baseline.evidence(Measurement.of(Pyramid(crop.pixels)))).cells, 0.85 * threshold)
+    model = Model(colour, layout, pattern, Envelope.fit(signatures), baseline, places, gate, tail, threshold)
+    return Fitted(model, suspects)

@@ -1,0 +1,128 @@
+"""The one-class SVM that decides, cell by cell, whether the evidence is that of good material."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from inspector_models.surface.kernels import Plane
+from inspector_models.surface.views import Kind, floors, views
+
+GAMMA, NU = 0.25, 0.2  # a wide kernel and many support vectors: 20 images cannot show a finer boundary
+_IGNORED = 0.5  # of a view's usual peak: the bulk of cells lies under this, and carries no evidence
+_TAILS = 6.0  # a view's feature is 1 this many tail lengths over its usual peak
+_LINE_KEENNESS: dict[Kind, float] = {"line": 0.9, "streak": 1.25}
+_GROWTH = 0.6  # tail lengths by which peaks rise for each e-fold of area; between Gaussian and exponential tails
+_STRONGEST = 24  # cells that each training image gives the SVM, whose boundary depends on no others
+_EXACT_CELLS = 2048  # the kernel is evaluated on at most this many cells of a frame
+_DOUBTFUL = 0.75  # of the threshold: under this the bound alone passes a cell
+
+
+class Peaks(NamedTuple):
+    """What the gate learns from in one image."""
+
+    top: Plane  # each view's largest evidence
+    tail: Plane  # each view's tail length: the mean excess of its best blocks over the next
+    cells: Plane  # the evidence of the cells that lead in some view, (cells, views)
+    area: int
+
+    @classmethod
+    def of(cls, evidence: Plane) -> Self:
+        rows, columns, count = evidence.shape
+        side = 4 if min(rows, columns) >= 16 else 2 if min(rows, columns) >= 6 else 1
+        blocks = np.maximum.reduceat(evidence, np.arange(rows // side) * side, axis=0)
+        blocks = np.maximum.reduceat(blocks, np.arange(columns // side) * side, axis=1)
+        best = np.sort(blocks.reshape(-1, count), axis=0)[::-1][:9]
+        flat = evidence.reshape(-1, count)
+        leaders = np.flatnonzero((flat >= best[2]).any(axis=1))
+        leaders = np.union1d(flat.argmax(axis=0), leaders[: 4 * count])
+        return cls(best[0], (best[:-1] - best[-1]).mean(axis=0), flat[leaders], rows * columns)
+
+
+@dataclass(frozen=True, slots=True)
+class Scales:
+    """Puts all views on one scale, from the peaks of good images: a pooled quantile would miss their heavy tails."""
+
+    ignored: Plane
+    span: Plane
+    tail: Plane
+    area: int  # cells in a training image
+
+    @classmethod
+    def fit(cls, peaks: Sequence[Peaks], colour: bool, upper: float = 0.85) -> Self:
+        """`upper` is the highest quantile of the images that is trusted to be good."""
+        low, usual, high = np.quantile([image.top for image in peaks], [0.15, 0.5, upper], axis=0)
+        between_images = (high - low) / np.log(np.log(0.15) / np.log(upper))  # a Gumbel's scale from two quantiles
+        tail = (between_images + np.median([image.tail for image in peaks], axis=0)) / 2
+        keenness = np.array([_LINE_KEENNESS.get(view.kind, 1) for view in views(colour)])
+        ignored = _IGNORED * np.maximum(usual, 0)
+        span = np.maximum((usual + _TAILS * tail) * keenness, floors(colour)) - ignored
+        area = int(np.median([image.area for image in peaks]))
+        return cls(ignored.astype(np.float32), span.astype(np.float32), tail.astype(np.float32), area)
+
+    def features(self, evidence: Plane, area: int = 0) -> Plane:
+        """Squared, so that one strong view is not outweighed by many ordinary ones. Larger frames have higher peaks."""
+        span = self.span + self.tail * float(_GROWTH * np.log(max(area / self.area, 1)))
+        features = evidence - self.ignored
+        np.maximum(features, 0, out=features)
+        features *= 1 / span
+        return np.square(features, out=features)
+
+
+def bound(features: Plane) -> Plane:
+    """An upper bound on `Gate.distance`, since features and support vectors are never negative."""
+    squared: Plane = np.einsum("...v,...v->...", features, features)
+    return np.sqrt(np.sqrt(squared))
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    scales: Scales
+    support: Plane  # (vectors, views)
+    coefficients: Plane
+
+    @classmethod
+    def fit(cls, peaks: Sequence[Peaks], colour: bool) -> Self:
+        from sklearn.svm import OneClassSVM  # slow to import, and only training needs it
+
+        scales = Scales.fit(peaks, colour)
+        features = [scales.features(image.cells) for image in peaks]
+        strongest = np.concatenate([cells[np.argsort(-bound(cells))[:_STRONGEST]] for cells in features])
+        svm = OneClassSVM(gamma=GAMMA, nu=NU).fit(strongest)
+        return cls(scales, svm.support_vectors_.astype(np.float32), svm.dual_coef_[0].astype(np.float32))
+
+    def distance(self, features: Plane) -> Plane:
+        """The SVM's kernel sum f for each row, as (log(f(0) / f(x)) / gamma) ** (1/4).
+
+        That keeps the SVM's order, grows in step with a defect's contrast, and does not underflow.
+        """
+        weights = self.coefficients * np.exp(-GAMMA * np.square(self.support).sum(axis=1))
+        exponents = features @ (2 * GAMMA * self.support.T)
+        highest = exponents.max(axis=1)
+        likeness = highest + np.log(np.exp(exponents - highest[:, None]) @ (weights / weights.sum()))
+        distances: Plane = np.maximum(np.square(features).sum(axis=1) - likeness / GAMMA, 0) ** 0.25
+        return distances
+
+    def score(self, features: Plane, threshold: float) -> Plane:
+        """Each cell's distance where it matters, at the frame's peak and near the threshold; elsewhere at most that peak."""
+        flat = features.reshape(-1, features.shape[-1])
+        scores = bound(flat)
+        peak = float(self.distance(flat[scores.argmax()][None])[0])
+        doubtful = np.flatnonzero(scores >= min(peak, _DOUBTFUL * threshold))
+        if len(doubtful) > _EXACT_CELLS:  # a frame full of defects: the rest keep their bound, so none is passed unseen
+            doubtful = np.argpartition(scores, -_EXACT_CELLS)[-_EXACT_CELLS:]
+            rest = np.minimum(scores, peak)
+            rest[doubtful] = self.distance(flat[doubtful])
+            return rest.reshape(features.shape[:-1])
+        scores[doubtful] = self.distance(flat[doubtful])
+        return scores.reshape(features.shape[:-1])
+
+    def excusing(self, cells: Plane, distance: float) -> Self:
+        """A gate that is less keen in just the views in which these cells of good material lie past `distance`."""
+        gate = self
+        while (distances := gate.distance(features := gate.scales.features(cells))).max() > distance:
+            span = gate.scales.span.copy()
+            span[features[distances.argmax()].argmax()] *= 1.05
+            gate = replace(gate, scales=replace(gate.scales, span=span))
+        return gate

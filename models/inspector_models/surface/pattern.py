@@ -1,0 +1,86 @@
+"""The fixed pattern of sensor and light: learnt in the frame's own coordinates, and laid over any patch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from inspector_models.surface.kernels import Plane, blur, resize
+from inspector_models.surface.light import remove_shading
+from inspector_models.surface.material import Patch
+from inspector_models.surface.pyramid import first_level
+
+_DOUBT = 4.0  # a pattern is believed where its power is this many times that of chance
+
+
+def _half_frame(patch: Patch) -> tuple[int, int]:
+    """The shape of a half-size plane that spans the frame, and the patch where that was padded."""
+    rows, columns = np.maximum(patch.frame_shape, np.add((patch.y, patch.x), patch.pixels.shape[:2])) // 2
+    return int(rows), int(columns)
+
+
+def frame_plane(patch: Patch) -> Plane:
+    """The patch's half-size logarithmic plane, carried on smoothly to the frame's borders."""
+    plane = first_level(patch.pixels)[1]
+    remove_shading(plane)
+    (rows, columns), top, left = _half_frame(patch), patch.y // 2, patch.x // 2
+    if (rows, columns) == plane.shape:
+        return plane
+    bottom, right = top + plane.shape[0], left + plane.shape[1]
+    whole = cv2.copyMakeBorder(blur(plane, 31), top, rows - bottom, left, columns - right, cv2.BORDER_REPLICATE)
+    whole[top:bottom, left:right] = plane
+    return np.asarray(whole, np.float32)
+
+
+def _believable(mean: Plane, chance: Plane) -> Plane:
+    """What stands out of `mean`, scale by scale, given one draw of the noise in it."""
+    if max(mean.shape) < 8:
+        return mean
+    smaller = ((mean.shape[0] + 1) // 2, (mean.shape[1] + 1) // 2)
+    coarse_mean, coarse_chance = resize(blur(mean, 3), smaller), resize(blur(chance, 3), smaller)
+    detail, noise = mean - resize(coarse_mean, mean.shape), chance - resize(coarse_chance, mean.shape)
+    doubt = _DOUBT * blur(noise * noise, 31) / (blur(detail * detail, 3) + 1e-12)
+    return resize(_believable(coarse_mean, coarse_chance), mean.shape) + detail * np.clip(1 - doubt, 0, 1)
+
+
+@dataclass(frozen=True, slots=True)
+class FixedPattern:
+    """Column gains, dust, the lamp's shape, a part's own markings."""
+
+    plane: Plane
+    stretches: bool  # the training images differed in size, so they are parts, and the pattern follows their size
+
+    @classmethod
+    def fit(cls, planes: Sequence[Plane]) -> Self:
+        """Learn what the `frame_plane`s of good images have in common."""
+        shapes = [plane.shape for plane in planes]
+        shape = tuple(int(side) for side in np.median(shapes, axis=0))
+        total, alternating = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+        highest, lowest = np.full(shape, -np.inf, np.float32), np.full(shape, np.inf, np.float32)
+        for index, plane in enumerate(planes):
+            fitted = plane if plane.shape == shape else resize(plane, shape)
+            total += fitted
+            if index < len(planes) // 2 * 2:
+                (np.add if index % 2 else np.subtract)(alternating, fitted, out=alternating)
+            np.maximum(highest, fitted, out=highest)
+            np.minimum(lowest, fitted, out=lowest)
+        mean = (total - highest - lowest) / (len(planes) - 2)  # trimmed, so a defect in training leaves no ghost
+        chance = alternating / (len(planes) - 1)
+        columns, chance_columns = mean.mean(axis=0, keepdims=True), chance.mean(axis=0, keepdims=True)
+        pattern = _believable(columns, chance_columns) + _believable(mean - columns, chance - chance_columns)
+        return cls(pattern, len(set(shapes)) > 1)
+
+    def under(self, patch: Patch) -> Plane | None:
+        """The pattern on the patch's half-size plane; None for a frame of another sensor's width."""
+        shape, plane = _half_frame(patch), self.plane
+        if shape != plane.shape:
+            if self.stretches:
+                plane = resize(plane, shape)
+            elif shape[1] == plane.shape[1]:
+                plane = np.broadcast_to(plane.mean(axis=0), shape)
+            else:
+                return None
+        top, left = patch.y // 2, patch.x // 2
+        return plane[top : top + patch.pixels.shape[0] // 2, left : left + patch.pixels.shape[1] // 2]
