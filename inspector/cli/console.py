@@ -1,5 +1,51 @@
 """The `console` command."""
 
+import signal
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from inspector.cli import options
+
 app = typer.Typer()
+
+
+@app.command()
+def console(
+    endpoint: Annotated[
+        str | None, typer.Argument(metavar="[ENDPOINT]", help="The feed's address; by default that of --state.")
+    ] = None,
+    state: options.State = options.DEFAULT_STATE,
+    host: Annotated[str, typer.Option(help="The address to serve on. Any but loopback needs the token.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port; 0 is any free one.")] = 8080,
+    token: Annotated[
+        str | None,
+        typer.Option(
+            envvar="INSPECTOR_CONSOLE_TOKEN", help="What browsers must give; off loopback one is made if not."
+        ),
+    ] = None,
+    client_key: Annotated[Path | None, typer.Option(help="This client's .secret file, for an encrypted feed.")] = None,
+    server_key: Annotated[Path | None, typer.Option(help="The service's .public file, for an encrypted feed.")] = None,
+) -> None:
+    """Serve the operator's page, until Ctrl-C."""
+    from inspector.console.serving import serve_console
+    from inspector.feed.keys import COMMAND_KEY, ClientKeys
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    keys = ClientKeys.load(client_key, server_key)
+    with (
+        suppress(KeyboardInterrupt),
+        serve_console(endpoint, state, host=host, port=port, token=token, keys=keys) as url,
+    ):
+        print(f"The operator's page is at {url}", flush=True)
+        if not (state / COMMAND_KEY).exists():
+            print(
+                f"The page can only watch until {state} holds the service's {COMMAND_KEY}; see --state.",
+                file=sys.stderr,
+            )
+        while True:
+            time.sleep(1)

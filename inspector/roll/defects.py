@@ -1,7 +1,7 @@
 """A roll's defects: the latest word on each, with their places in one array so that grading stays quick."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from sys import intern
 
@@ -63,6 +63,11 @@ class DefectTable:
         """The defects that have not joined another, dismissed ones included."""
         return (entry for entry in self.entries if not entry.merged)
 
+    def copy(self) -> "DefectTable":
+        twin = DefectTable()
+        vars(twin).update({name: part.copy() for name, part in vars(self).items()})
+        return twin
+
     def put(self, defect: Defect) -> None:
         box, at = defect.box, defect.position
         entry = Entry(
@@ -90,8 +95,7 @@ class DefectTable:
     def review(self, review: Review) -> None:
         row = self.rows[review.id]
         entry = self.entries[row]
-        entry.decision = review.decision
-        entry.given_label = review.label or entry.given_label
+        self.entries[row] = replace(entry, decision=review.decision, given_label=review.label or entry.given_label)
         self._store(row)
 
     def _store(self, row: int) -> None:

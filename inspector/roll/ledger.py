@@ -2,11 +2,12 @@
 
 from collections import Counter, deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from inspector.feed.messages import Alarm, Defect, Event, Gap, Item, Review, RollEvent
+from inspector.feed.requests import RollRecord
 from inspector.roll.defects import DefectTable
 from inspector.roll.grading import GradingRules
 
@@ -36,13 +37,12 @@ class ItemEntry(NamedTuple):
 
 @dataclass(eq=False)
 class Roll:
-    """One pass of a roll through the line. Material that ran outside any roll has the id None."""
+    """One pass of a roll through the line. Each stretch of material between rolls has the id None."""
 
     id: str | None
     started: datetime
     first_seq: int | None
     items: deque[ItemEntry]
-    last_seq: int | None = None
     ended: datetime | None = None
     article: str | None = None
     rules: GradingRules = field(default_factory=GradingRules)
@@ -58,11 +58,16 @@ class Roll:
         """Events expire oldest first, so a roll has lost some exactly when a camera's start is missing."""
         return self.id is not None and not (self.views and all(view.started for view in self.views.values()))
 
+    def copy(self) -> "Roll":
+        """The roll as it stands, which later events leave alone."""
+        parts = ("items", "defects", "item_totals", "gaps", "alarms")
+        views = {camera: replace(view) for camera, view in self.views.items()}
+        return replace(self, views=views, **{name: getattr(self, name).copy() for name in parts})
+
     def view(self, camera: str | None) -> View:
         return self.views.get(camera) or self.views.setdefault(camera, View())
 
     def add(self, event: Defect | Item | Gap | Alarm | RollEvent) -> None:
-        self.last_seq = event.seq
         if event.camera is not None:
             self.view(event.camera)
         match event:
@@ -125,20 +130,31 @@ class Ledger:
                     self.rolls.append(roll)
                     self._passes.setdefault(event.roll, []).append(roll)
                 roll.add(event)
+                if roll.id is not None and roll.ended and (loose := self.latest(None)) and not loose.ended:
+                    loose.ended = max(loose.started, roll.started)
                 return roll
         return None
+
+    def recall(self, record: RollRecord) -> Roll | None:
+        """Take the closing summary that the journal keeps of a roll whose events have expired."""
+        roll = self.latest(record.roll)
+        if not (record.expired and record.summary) or (roll and (roll.closing or not roll.expired)):
+            return None
+        kept = {"summary": record.summary, "time": record.summary["ended"], "seq": record.first_seq}
+        return self.add(RollEvent(camera=None, roll=record.roll, state="graded", **kept))
 
     def _review(self, review: Review) -> Roll | None:
         for roll in reversed(self._passes.get(review.roll, []) if review.roll else self.rolls):
             if review.id in roll.defects.rows:
                 roll.defects.review(review)
-                roll.last_seq = review.seq
                 return roll
         return None
 
 
 def _begins_anew(roll: Roll, event: Event) -> bool:
     """A camera that starts late joins the pass that the others have ended; one that starts twice begins another."""
+    if roll.id is None:
+        return roll.ended is not None
     if not (isinstance(event, RollEvent) and event.state == "started" and roll.ended):
         return False
     return roll.closing is not None or event.camera in roll.views

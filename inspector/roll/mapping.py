@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from inspector.roll.defects import ACROSS, ALONG, COUNTED, DISMISSED, FRAME, LENGTH, MERGED, STANDING, WIDTH, X
 from inspector.roll.ledger import Roll
@@ -35,10 +36,11 @@ class RollMap:
     marks: list[Mark]
     density: list[list[int]] | None  # counts in equal cells, by along and then across
     gaps: list[Span]
+    rows: NDArray[np.intp]  # of every defect in the stretch
 
 
-def draw_map(roll: Roll, assessment: Assessment, window: Span | None = None) -> RollMap:
-    """Map the whole roll, or the `window` along it."""
+def draw_map(roll: Roll, assessment: Assessment, length: float | None = None, end: float | None = None) -> RollMap:
+    """Map the whole roll, or the `length` of it that comes before `end`, which by default is the roll's."""
     summary, columns = assessment.summary, roll.defects.columns
     in_mm = summary.length_mm is not None or not np.isnan(columns[:, ALONG]).all()
     if in_mm:
@@ -57,9 +59,10 @@ def draw_map(roll: Roll, assessment: Assessment, window: Span | None = None) -> 
     whole = _extent(starts[:, 0], ends[:, 0], known + gaps)
     left = summary.across_mm or 0.0
     across = _extent(starts[:, 1], ends[:, 1], [(left, left + (summary.width_mm or 0.0))])
-    along = window or whole
+    end = whole[1] if end is None else end
+    along = whole if length is None else (end - length, end)
 
-    rows = rows[(ends[:, 0] >= along[0]) & (starts[:, 0] <= along[1])]
+    rows = within = rows[(ends[:, 0] >= along[0]) & (starts[:, 0] <= along[1])]
     density = None
     if len(rows) > MOST_MARKS:
         rows = rows[columns[rows, STANDING] == COUNTED]
@@ -73,7 +76,7 @@ def draw_map(roll: Roll, assessment: Assessment, window: Span | None = None) -> 
     ]
     shown = [gap for gap in gaps if gap[1] >= along[0] and gap[0] <= along[1]]
     shown = _coarsen(shown, (along[1] - along[0]) / MOST_MARKS)
-    return RollMap("mm" if in_mm else "frames", whole, along, across, marks, density, shown)
+    return RollMap("mm" if in_mm else "frames", whole, along, across, marks, density, shown, within)
 
 
 def _extent(starts: Floats, ends: Floats, spans: list[Span]) -> Span:

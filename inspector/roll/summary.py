@@ -45,6 +45,18 @@ class Summary(BaseModel):
     rules: GradingRules
     expired: bool = False
 
+    def in_words(self) -> str:
+        """One line for a terminal."""
+        grade = self.grade
+        facts = [] if self.length_mm is None else [f"{self.length_mm / 1000:,.2f} m"]
+        counts = {"defect": self.defects, "gap": self.gaps}
+        if self.items_by_label:
+            counts["item"] = sum(self.items_by_label.values())
+        facts += [f"{count:,} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items()]
+        if grade.points is not None:
+            facts.append(f"{grade.points_per_100:.1f} points per 100 square {grade.unit} (limit {grade.limit:g})")
+        return f"{self.roll or 'Outside any roll'}: {', '.join(facts)}. {grade.result.upper()}. {grade.reason}"
+
 
 @dataclass(frozen=True)
 class Assessment:
@@ -55,7 +67,7 @@ class Assessment:
 
 def assess(roll: Roll, live: Mapping[str, CameraStatus] | None = None) -> Assessment:
     """Total and grade a roll. `live` gives the web's position while the roll is still running."""
-    views = [_so_far(view, (live or {}).get(camera or "")) for camera, view in roll.views.items()]
+    views = list(views_so_far(roll, live).values())
     length = max((view.length_mm for view in views if view.length_mm is not None), default=None)
     spans = union((view.across_mm or 0.0, (view.across_mm or 0.0) + view.width_mm) for view in views if view.width_mm)
     edges = (spans[0][0], spans[-1][1]) if spans else None
@@ -105,10 +117,15 @@ def closing_event(roll_id: str, events: Iterable[Event]) -> RollEvent | None:
     return RollEvent(camera=None, time=roll.ended, roll=roll_id, state="graded", article=roll.article, summary=summary)
 
 
-def _so_far(view: View, status: CameraStatus | None) -> View:
-    if view.ended or status is None:
-        return view
-    return replace(view, length_mm=status.position_mm, across_mm=status.across_mm, width_mm=status.width_mm)
+def views_so_far(roll: Roll, live: Mapping[str, CameraStatus] | None) -> dict[str | None, View]:
+    """Each camera's view of the roll, as far as the web has come."""
+    views = dict(roll.views)
+    for camera, status in (live or {}).items():
+        if (view := views.get(camera)) and not view.ended:
+            views[camera] = replace(
+                view, length_mm=status.position_mm, across_mm=status.across_mm, width_mm=status.width_mm
+            )
+    return views
 
 
 def union(spans: Iterable[Span]) -> list[Span]:

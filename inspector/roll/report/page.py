@@ -6,7 +6,6 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import pairwise
 from typing import Any
 
 import jinja2
@@ -73,8 +72,9 @@ def _strips(roll: Roll, assessment: Assessment) -> list[RollMap]:
     whole = draw_map(roll, assessment)
     if whole.unit == "frames":
         return [whole] if whole.marks or whole.density or whole.gaps else []
-    count = min(MOST_STRIPS, math.ceil((whole.along[1] - whole.along[0]) / STRIP_MM))
-    return [draw_map(roll, assessment, window) for window in pairwise(np.linspace(*whole.along, count + 1).tolist())]
+    start, length = whole.along[0], whole.along[1] - whole.along[0]
+    count = min(MOST_STRIPS, math.ceil(length / STRIP_MM))
+    return [draw_map(roll, assessment, length / count, start + length * n / count) for n in range(1, count + 1)]
 
 
 def _item_samples(roll: Roll) -> list[ItemEntry]:

@@ -1,0 +1,1 @@
+"""The operator's page: a web server that is a client of the feed and of the request socket."""

@@ -1,0 +1,130 @@
+"""The console's web application: the page's files, and the JSON that it polls."""
+
+import io
+import mimetypes
+import zipfile
+from typing import Annotated, Any, Literal
+from urllib.parse import quote
+
+from fastapi import APIRouter, Body, Depends, FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from pydantic_core import to_json
+
+from inspector.console.book import UnknownRollError
+from inspector.console.guard import STATIC, Guard, refusal
+from inspector.console.pictures import Pictures
+from inspector.console.views import defect_view, roll_view
+from inspector.console.watch import LineWatch
+from inspector.errors import InspectorError
+from inspector.feed.client import NoAnswerError
+from inspector.roll.export import file_name, reviewed_crops
+from inspector.roll.report import FORMATS
+from inspector.service.commands import Command
+
+ROLLS_LISTED = 100
+REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+REPORT_TYPES = {"html": "text/html", "csv": "text/csv", "json": "application/json"}
+
+api = APIRouter(prefix="/api")
+
+
+def create_app(watch: LineWatch, token: str | None, port: int) -> FastAPI:
+    # Windows takes the types from its registry, where .js is often plain text, which browsers refuse to run.
+    mimetypes.add_type("text/javascript", ".js")
+    app = FastAPI(openapi_url=None)
+    app.state.watch, app.state.pictures = watch, Pictures(watch.client)
+    app.middleware("http")(Guard(token, port))
+    app.include_router(api)
+    app.mount("/", StaticFiles(directory=STATIC, html=True))
+    app.add_exception_handler(UnknownRollError, lambda *_: refusal(404, "There is no such roll."))
+    app.add_exception_handler(NoAnswerError, lambda *_: refusal(503, "The inspection service does not answer."))
+    app.add_exception_handler(InspectorError, lambda _, error: refusal(409, str(error)))
+    app.exception_handler(RequestValidationError)(_invalid)
+    return app
+
+
+def _invalid(_: Request, error: RequestValidationError) -> Response:
+    return refusal(422, "; ".join(f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors()))
+
+
+async def _watch(request: Request) -> LineWatch:
+    watch: LineWatch = request.app.state.watch
+    return watch
+
+
+Watch = Annotated[LineWatch, Depends(_watch)]
+
+
+def _json(content: Any) -> Response:
+    return Response(to_json(content), media_type="application/json")
+
+
+@api.get("/state")
+def state(watch: Watch) -> Response:
+    return _json(watch.state())
+
+
+@api.post("/command")
+def command(watch: Watch, payload: Annotated[Command, Body(discriminator="action")]) -> Response:
+    return _json(watch.command(payload))
+
+
+@api.get("/picture")
+def picture(request: Request, camera: str) -> Response:
+    latest = request.app.state.pictures.latest(camera)
+    return _json(latest) if latest else refusal(404, "No picture yet")
+
+
+@api.get("/crop")
+def crop(watch: Watch, id: str) -> Response:
+    png = watch.client.crop(id)
+    return Response(png, media_type="image/png") if png else refusal(404, "No picture is kept of it.")
+
+
+@api.get("/rolls")
+def rolls(watch: Watch, search: str = "") -> Response:
+    found = [{"key": key, "summary": summary} for key, summary in watch.book.summaries(search, ROLLS_LISTED + 1)]
+    return _json({"rolls": found[:ROLLS_LISTED], "more": len(found) > ROLLS_LISTED})
+
+
+@api.get("/rolls/{key}")
+def roll(
+    watch: Watch,
+    key: int,
+    length: Annotated[float | None, Query(ge=1, le=1e12)] = None,
+    end: Annotated[float | None, Query(ge=-1e12, le=1e12)] = None,
+    before: int | None = None,
+) -> Response:
+    with watch.book.open(key) as opened:
+        return _json(roll_view(*opened, length, end, before))
+
+
+@api.get("/rolls/{key}/defects/{row}")
+def defect(watch: Watch, key: int, row: int) -> Response:
+    with watch.book.open(key) as opened:
+        if not 0 <= row < len(opened.roll.defects.entries):
+            return refusal(404, "There is no such defect.")
+        return _json(defect_view(*opened, row))
+
+
+@api.get("/rolls/{key}/report.{ending}")
+def report(watch: Watch, key: int, ending: Literal["html", "csv", "json"]) -> Response:
+    found = watch.book.copy(key)
+    text = "".join(FORMATS[f".{ending}"]([found], watch.client.crop))
+    name = quote(f"{file_name(found.id or 'report')}.{ending}")
+    headers = {
+        "Content-Disposition": f"{'inline' if ending == 'html' else 'attachment'}; filename*=UTF-8''{name}",
+        "Content-Security-Policy": REPORT_POLICY,
+    }
+    return Response(text, media_type=REPORT_TYPES[ending], headers=headers)
+
+
+@api.get("/reviewed.zip")
+def reviewed(watch: Watch) -> Response:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for place, png in reviewed_crops(watch.book.reviewed(), watch.client.crop):
+            if png is not None:
+                archive.writestr(str(place), png)
+    return Response(packed.getvalue(), media_type="application/zip")

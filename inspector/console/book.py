@@ -1,0 +1,160 @@
+"""The console's rolls: the recent ones whole, and older ones as summaries until somebody opens them."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from inspector.feed.messages import CameraStatus, Event, Review, Status
+from inspector.feed.requests import RollRecord
+from inspector.roll.defects import DefectTable, Entry
+from inspector.roll.ledger import Ledger, Roll
+from inspector.roll.summary import Assessment, Summary, assess, views_so_far
+
+RECORDS_IN_MEMORY = 300_000  # defects and gaps of ended rolls, at under a kilobyte each
+ROLLS_IN_MEMORY = 200
+ITEMS_SHOWN = 12
+
+Replay = Callable[[str | None, int], Iterator[Event]]  # a roll's events after a `seq`
+
+
+class UnknownRollError(LookupError):
+    pass
+
+
+class Opened(NamedTuple):
+    roll: Roll
+    assessment: Assessment
+
+
+class RollBook:
+    """A roll's key is the `seq` of its first event. One thread adds events while others read."""
+
+    def __init__(self, replay: Replay) -> None:
+        self._replay = replay
+        self._lock = threading.RLock()
+        self._ledger = Ledger(items_kept=ITEMS_SHOWN)
+        self._rolls: dict[int, Roll] = {}
+        self._whole: OrderedDict[int, Roll] = OrderedDict()  # the least recently used first
+        self._summaries: dict[int, Summary] = {}  # of ended rolls, until an event changes them
+        self._reviewed: dict[str, Entry] = {}
+        self._status: Status | None = None
+
+    def add(self, event: Event) -> None:
+        if isinstance(event, Review):
+            for key, roll in self._rolls.items():
+                if roll.id == event.roll:
+                    self._take_down(key)
+        with self._lock:
+            roll_changed = self._ledger.add(event)
+            self._note(roll_changed)
+            if roll_changed and isinstance(event, Review):
+                self._reviewed[event.id] = roll_changed.defects.entries[roll_changed.defects.rows[event.id]]
+
+    def recall(self, record: RollRecord) -> None:
+        with self._lock:
+            self._note(self._ledger.recall(record))
+
+    def follow(self, status: Status) -> None:
+        with self._lock:
+            self._status = status
+
+    def current(self) -> int | None:
+        """The key of the roll on the line, or else of the last material that ran."""
+        with self._lock:
+            running = self._ledger.latest(self._status.roll) if self._status and self._status.roll else None
+            return running.first_seq if running else max(self._rolls, default=None)
+
+    def reviewed(self) -> list[Entry]:
+        with self._lock:
+            return list(self._reviewed.values())
+
+    def summaries(self, search: str, most: int) -> list[tuple[int, Summary]]:
+        """The newest rolls whose id or article holds `search`."""
+        with self._lock:
+            keys = [
+                key
+                for key, roll in sorted(self._rolls.items(), reverse=True)
+                if search.casefold() in f"{roll.id or ''}\n{roll.article or ''}".casefold()
+            ]
+            return [(key, self._summaries.get(key) or self._assess(key).summary) for key in keys[:most]]
+
+    @contextmanager
+    def open(self, key: int) -> Iterator[Opened]:
+        """A roll, which no event changes until the block ends."""
+        if key not in self._rolls:
+            raise UnknownRollError
+        while True:
+            self._take_down(key)
+            with self._lock:
+                if key in self._whole:
+                    self._whole.move_to_end(key)
+                    yield Opened(self._rolls[key], self._assess(key))
+                    return
+
+    def copy(self, key: int) -> Roll:
+        """A roll that is the caller's own, for work as slow as a report."""
+        with self.open(key) as (roll, _):
+            twin = roll.copy()
+            twin.views = views_so_far(roll, self._live(roll))
+        if twin.item_totals:
+            twin.items = self._read_back(roll).items
+        return twin
+
+    def _live(self, roll: Roll) -> dict[str, CameraStatus] | None:
+        """Where the web is, if this is the roll on the line."""
+        return self._status.cameras if self._status and self._status.roll == roll.id and not roll.ended else None
+
+    def _assess(self, key: int) -> Assessment:
+        roll = self._rolls[key]
+        assessment = assess(roll, self._live(roll))
+        if roll.ended:
+            self._summaries[key] = assessment.summary
+        return assessment
+
+    def _note(self, roll: Roll | None) -> None:
+        if roll is None or (key := roll.first_seq) is None:
+            return
+        if key not in self._rolls:
+            self._shelve_oldest()
+            self._rolls[key] = self._whole[key] = roll
+        if key in self._whole:
+            self._summaries.pop(key, None)
+
+    def _shelve_oldest(self) -> None:
+        """Keep only the summaries of the rolls used longest ago, until the rest fit in memory."""
+        ended = [(key, roll) for key, roll in self._whole.items() if roll.ended]
+        held = sum(_records(roll) for _, roll in ended)
+        for key, roll in ended[:-1]:
+            if held <= RECORDS_IN_MEMORY and len(self._whole) <= ROLLS_IN_MEMORY:
+                return
+            held -= _records(roll)
+            self._assess(key)
+            roll.defects, roll.gaps = DefectTable(), []
+            del self._whole[key]
+
+    def _take_down(self, key: int) -> None:
+        """Read a shelved roll back from the journal. That takes seconds, so others may work meanwhile."""
+        if key in self._whole:
+            return
+        roll = self._rolls[key]
+        again = self._read_back(roll)
+        with self._lock:
+            if key not in self._whole:
+                roll.defects, roll.gaps, roll.views = again.defects, again.gaps, again.views
+                self._whole[key] = roll
+                self._shelve_oldest()
+
+    def _read_back(self, roll: Roll) -> Roll:
+        """The roll as far as the journal still holds it."""
+        assert roll.first_seq is not None
+        passes = [again for again in Ledger(self._replay(roll.id, roll.first_seq - 1)).rolls if again.id == roll.id]
+        if passes and (passes[0].first_seq == roll.first_seq or passes[0].expired):
+            passes[0].closing = roll.closing
+            return passes[0]
+        return Roll(roll.id, roll.started, roll.first_seq, roll.items, ended=roll.ended, closing=roll.closing)
+
+
+def _records(roll: Roll) -> int:
+    return len(roll.defects.entries) + len(roll.gaps)

@@ -1,0 +1,63 @@
+// The pictures of the latest defects, or of the latest items.
+
+import { cropAddress, refresh } from "./api.js";
+import { byId, element, setList, setText } from "./dom.js";
+import { metres, number, size } from "./format.js";
+import { openReview } from "./review.js";
+
+const none = element("p", { class: "empty" });
+let pages = []; // for each page turned back, the row before which it starts
+let shown = null;
+
+export const cropsQuery = () => ({ before: pages.at(-1) });
+
+export function resetCrops() {
+  pages = [];
+}
+
+function picture(id, version) {
+  const image = element("img", { src: cropAddress(id, version), alt: "" });
+  image.onerror = () => (image.style.visibility = "hidden");
+  return image;
+}
+
+function defectCard(defect) {
+  const where = defect.along_mm == null ? `frame ${defect.frame}` : metres(defect.along_mm);
+  const card = element(
+    "button",
+    { class: `crop p${Math.min(defect.points ?? 0, 4)} ${defect.review ?? ""}`, "data-id": defect.id },
+    picture(defect.id, size(defect)),
+    element("b", {}, defect.label ?? size(defect)),
+    element("small", {}, defect.label ? `${where} · ${size(defect)}` : where),
+    element("span", { class: "badge points" }, defect.points ? `${defect.points} pt` : ""),
+    element("span", { class: "badge decision" }, defect.review ?? ""),
+  );
+  card.onclick = () => openReview(defect);
+  return card;
+}
+
+function itemCard(item) {
+  const sureness = `${number(100 * item.confidence)}% · frame ${item.frame}`;
+  return element("div", { class: "crop p0" }, picture(item.id, 0), element("b", {}, item.label), element("small", {}, sureness));
+}
+
+export function showCrops(roll) {
+  shown = roll;
+  const items = roll?.items.length && !roll.defects.length;
+  const narrowed = pages.length || (roll && String(roll.map.along) !== String(roll.map.whole));
+  setText(byId("crops-title"), items ? "Latest items" : narrowed ? "Defects in view" : "Latest defects");
+  setText(none, !roll ? "" : narrowed ? "No defects in this stretch" : "No defects found");
+  setList(byId("crops"), items ? roll.items : (roll?.defects ?? []), items ? itemCard : defectCard, none);
+  byId("crops-newer").disabled = !pages.length;
+  byId("crops-older").disabled = !roll?.older;
+}
+
+byId("crops-older").onclick = () => {
+  const row = shown.defects.at(-1).row;
+  if (row !== pages.at(-1)) pages.push(row);
+  refresh();
+};
+byId("crops-newer").onclick = () => {
+  pages.pop();
+  refresh();
+};

@@ -1,0 +1,25 @@
+// Numbers, times and grades in words.
+
+export function number(value, places = 0) {
+  return value?.toLocaleString("en", { minimumFractionDigits: places, maximumFractionDigits: places }) ?? "–";
+}
+
+export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+export const metres = (mm, places = 1) => (mm == null ? "–" : `${number(mm / 1000, places)} m`);
+export const timeOfDay = (time) => new Date(time).toLocaleTimeString("en-GB");
+export const dateAndTime = (time) => `${new Date(time).toLocaleDateString("en-CA")} ${timeOfDay(time)}`;
+export const sum = (values) => values.reduce((total, value) => total + value, 0);
+export const rollName = (summary) => summary.roll ?? "Outside any roll";
+
+export function size(defect) {
+  if (defect.width_mm == null) return `${defect.width} × ${defect.height} px`;
+  return `${number(defect.width_mm)} × ${number(defect.length_mm)} mm`;
+}
+
+/** The grade's badge. A roll that is still running has not passed, and has nothing wrong with it either. */
+export function standing({ grade, ended, gaps }) {
+  if (grade.result === "ungraded") return { result: "ungraded", words: "not graded" };
+  if (!ended && grade.result === "fail") return { result: "fail", words: "over limit" };
+  if (!ended && !gaps) return { result: "running", words: "within limit" };
+  return { result: grade.result, words: grade.result };
+}

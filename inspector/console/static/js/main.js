@@ -1,0 +1,98 @@
+// Chooses the view, and keeps it up to date.
+
+import { Refusal, get, poll, refresh } from "./api.js";
+import { showCondition, showStranded } from "./condition.js";
+import { showControls } from "./controls.js";
+import { cropsQuery, resetCrops, showCrops } from "./crops.js";
+import { showFigures, showSpeed } from "./figures.js";
+import { mapQuery, resetMap, showMap } from "./map.js";
+import { showNotices } from "./notices.js";
+import { showCameras, updateLivePicture } from "./picture.js";
+import { offerLabels } from "./review.js";
+import { showRollFacts, updateRolls } from "./rolls.js";
+import { updateSetup } from "./setup.js";
+
+const STATE_MS = 500;
+const PICTURE_MS = 250;
+const VIEWS = ["line", "rolls", "roll", "setup"];
+
+let view;
+let pastRoll; // the key of the roll that was opened from the list
+let shownRoll;
+let state = null;
+
+function route() {
+  const [name, key] = location.hash.slice(1).split("/");
+  view = VIEWS.includes(name) ? name : "line";
+  pastRoll = view === "roll" ? Number(key) : null;
+  for (const part of document.querySelectorAll("[data-shown-in]")) {
+    part.hidden = !part.dataset.shownIn.split(" ").includes(view);
+  }
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.dataset.views.split(" ").includes(view) ? "page" : null;
+  }
+  if (wantedRoll() !== shownRoll) changeRoll();
+  refresh();
+}
+
+const wantedRoll = () => pastRoll ?? state?.roll ?? null;
+
+function changeRoll() {
+  shownRoll = wantedRoll();
+  resetMap();
+  resetCrops();
+  showRoll(null);
+}
+
+function showRoll(roll) {
+  showFigures(roll?.summary, state?.catching_up);
+  showRollFacts(roll);
+  showMap(roll);
+  showCrops(roll);
+  showNotices([...(view === "line" ? (state?.notices ?? []) : []), ...(roll?.notices ?? [])]);
+  offerLabels([...(state?.line.labels ?? []), ...(roll?.labels ?? [])]);
+}
+
+async function updateState() {
+  try {
+    state = await get("state");
+  } catch (error) {
+    if (error.status === 401) location.reload();
+    showStranded();
+    showControls(null);
+    return;
+  }
+  showCondition(state);
+  showControls(state);
+  showCameras(state.cameras);
+  showSpeed(state);
+  if (wantedRoll() !== shownRoll) {
+    changeRoll();
+    refresh();
+  }
+}
+
+async function updateView() {
+  if (view === "rolls") return updateRolls();
+  if (view === "setup") return;
+  const key = shownRoll;
+  if (key == null) return showRoll(null);
+  try {
+    const roll = await get(`rolls/${key}`, { ...mapQuery(), ...cropsQuery() }, { slow: true });
+    if (key === shownRoll) showRoll(roll);
+  } catch (error) {
+    if (error instanceof Refusal && key === pastRoll) showRollFacts(null, error.message);
+  }
+}
+
+async function updatePicture() {
+  if (!state?.connected) return;
+  if (view === "line") await updateLivePicture();
+  if (view === "setup") await updateSetup();
+}
+
+addEventListener("hashchange", route);
+route();
+poll(updateState, STATE_MS);
+poll(updateView, STATE_MS);
+poll(updatePicture, PICTURE_MS);

@@ -1,0 +1,79 @@
+// A camera's latest picture, with its boxes and the edges of the material.
+
+import { Refusal, get, refresh } from "./api.js";
+import { colour, freshPen, rem } from "./canvas.js";
+import { byId, element, setList, setText } from "./dom.js";
+
+let chosen = null;
+
+export function showCameras(cameras) {
+  if (!(chosen in cameras)) chosen = Object.keys(cameras)[0] ?? null;
+  const entries = Object.entries(cameras).map(([name, { state }]) => ({ name, state, chosen: name === chosen }));
+  for (const list of document.querySelectorAll(".cameras")) setList(list, entries, cameraButton);
+}
+
+function cameraButton({ name, state, chosen: pressed }) {
+  const words = state === "running" ? name : `${name}: ${state}`;
+  const button = element("button", { "data-state": state, "aria-pressed": pressed }, words);
+  button.onclick = () => {
+    chosen = name;
+    refresh();
+  };
+  return button;
+}
+
+/** Returns a function that fetches the chosen camera's picture, draws it in `stage`, and gives its facts. */
+export function pictureStage(stage) {
+  const canvas = element("canvas", { role: "img", "aria-label": "The camera's picture" });
+  const note = element("p", { class: "empty" });
+  stage.append(canvas, note);
+  return async () => {
+    if (chosen == null) return null;
+    try {
+      const picture = await get("picture", { camera: chosen });
+      const image = element("img", { src: `data:image/jpeg;base64,${picture.jpeg}` });
+      await image.decode();
+      draw(canvas, image, picture);
+      setText(note, picture.note ?? "");
+      return picture;
+    } catch (error) {
+      setText(note, error instanceof Refusal ? error.message : "No picture");
+      return null;
+    }
+  };
+}
+
+function draw(canvas, image, { width, height, boxes, edges }) {
+  const pen = freshPen(canvas);
+  const scale = Math.min(canvas.clientWidth / width, canvas.clientHeight / height);
+  pen.translate((canvas.clientWidth - width * scale) / 2, (canvas.clientHeight - height * scale) / 2);
+  pen.imageSmoothingQuality = "high";
+  pen.drawImage(image, 0, 0, width * scale, height * scale);
+
+  Object.assign(pen, { strokeStyle: colour("accent"), lineWidth: 0.15 * rem() });
+  pen.setLineDash([0.6 * rem(), 0.4 * rem()]);
+  for (const edge of edges ?? []) if (edge > 0 && edge < width) pen.stroke(new Path2D(`M${edge * scale} 0v${height * scale}`));
+  pen.setLineDash([]);
+
+  const room = 0.3 * rem(); // so that the line does not cover a small defect
+  Object.assign(pen, { strokeStyle: colour("p4"), lineWidth: 0.2 * rem(), font: `bold ${pen.font}` });
+  for (const box of boxes) {
+    const [x, y] = [box.x * scale - room, box.y * scale - room];
+    pen.strokeRect(x, y, box.width * scale + 2 * room, box.height * scale + 2 * room);
+    if (!box.label) continue;
+    const labelTop = Math.max(y - 1.4 * rem(), 0);
+    pen.fillStyle = colour("p4");
+    pen.fillRect(x, labelTop, pen.measureText(box.label).width + 2 * room, 1.4 * rem());
+    pen.fillStyle = colour("ground");
+    pen.fillText(box.label, x + room, labelTop + 1.05 * rem());
+  }
+}
+
+const showLive = pictureStage(byId("live-picture"));
+
+export async function updateLivePicture() {
+  const picture = await showLive();
+  const verdict = picture && !picture.note ? picture.verdict : "";
+  byId("live-verdict").dataset.result = verdict;
+  setText(byId("live-verdict"), verdict);
+}

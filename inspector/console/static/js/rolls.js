@@ -1,0 +1,54 @@
+// The list of rolls, and the facts of the one that was opened from it.
+
+import { get, refresh } from "./api.js";
+import { byId, element, setFacts, setList, setText } from "./dom.js";
+import { dateAndTime, metres, number, rollName, standing } from "./format.js";
+
+function reportLinks(key) {
+  const link = (ending, attributes) => element("a", { href: `api/rolls/${key}/report.${ending}`, ...attributes }, ending.toUpperCase());
+  return element("span", { class: "links" }, link("html", { target: "_blank" }), link("csv", { download: "" }), link("json", { download: "" }));
+}
+
+function row({ key, summary }) {
+  const { result, words } = standing(summary);
+  const cell = (content) => element("td", {}, content);
+  const figure = (text) => element("td", { class: "number" }, text);
+  return element(
+    "tr",
+    {},
+    cell(element("a", { href: `#roll/${key}` }, rollName(summary))),
+    cell(summary.article ?? "–"),
+    cell(dateAndTime(summary.started)),
+    figure(metres(summary.length_mm)),
+    figure(number(summary.defects)),
+    figure(number(summary.gaps)),
+    figure(number(summary.grade.points_per_100, 1)),
+    cell(element("span", { class: "badge", "data-result": result }, words)),
+    cell(reportLinks(key)),
+  );
+}
+
+export async function updateRolls() {
+  const { rolls, more } = await get("rolls", { search: byId("rolls-search").value });
+  setList(byId("rolls"), rolls, row);
+  setText(byId("rolls-note"), more ? "Search to find older rolls." : rolls.length ? "" : "No rolls");
+}
+
+export function showRollFacts(roll, absence = "Reading the journal…") {
+  const summary = roll?.summary;
+  setText(byId("roll-name"), summary ? rollName(summary) : absence);
+  setList(byId("roll-reports"), roll ? [roll.key] : [], reportLinks);
+  if (!summary) return setFacts(byId("roll-facts"), []);
+  const totals = [...Object.entries(summary.defects_by_label), ...Object.entries(summary.items_by_label)];
+  setFacts(byId("roll-facts"), [
+    ["Article", summary.article],
+    ["Started", dateAndTime(summary.started)],
+    ["Ended", summary.ended ? dateAndTime(summary.ended) : "not ended"],
+    ["Cameras", summary.cameras.join(", ")],
+    ["Grade", summary.grade.reason],
+    ["Journal", summary.expired ? "Some of its events have expired, so the map is not complete." : null],
+    ...totals.map(([label, total]) => [label, number(total)]),
+  ]);
+}
+
+byId("rolls-search").oninput = refresh;

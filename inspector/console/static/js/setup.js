@@ -1,0 +1,75 @@
+// The view for aiming and focusing a camera. It needs no model.
+
+import { colour, plot, rem } from "./canvas.js";
+import { byId, setText, setTile } from "./dom.js";
+import { number } from "./format.js";
+import { pictureStage } from "./picture.js";
+
+const MOST_SATURATED = 0.01; // a share of the pixels
+const BRIGHTNESS = [0.2, 0.8]; // leaves room for both dark and bright defects
+const IN_FOCUS = 0.9; // of the best seen
+
+const showPicture = pictureStage(byId("setup-picture"));
+const bestFocus = new Map();
+
+export async function updateSetup() {
+  const picture = await showPicture();
+  if (!picture) return;
+  const { width, height, bit_depth, frame, saturated, mean, edges } = picture;
+  setText(byId("setup-format"), `${width} × ${height} px · ${bit_depth} bits · frame ${number(frame)}`);
+  drawProfile(picture);
+  showFocus(picture);
+
+  const clipped = saturated > MOST_SATURATED;
+  setTile("saturation", {
+    title: "Saturated",
+    figure: number(100 * saturated, 1),
+    unit: "% of pixels",
+    note: clipped ? "Detail is lost there. If it is on the material, lower the exposure." : "Nothing much is clipped.",
+    result: clipped ? "warning" : "",
+  });
+  const advice = mean < BRIGHTNESS[0] ? "Dark: add light or exposure." : mean > BRIGHTNESS[1] ? "Bright: lower the exposure." : "";
+  setTile("brightness", {
+    title: "Brightness",
+    figure: number(100 * mean),
+    unit: "% of the range",
+    note: advice || "There is room for dark and bright defects.",
+    result: advice && "warning",
+  });
+  const filled = edges && edges[0] === 0 && edges[1] === width;
+  setTile("edges", {
+    title: "Material",
+    figure: edges ? number(edges[1] - edges[0]) : "–",
+    unit: "px wide",
+    note: !edges ? "No edges were found." : filled ? "It fills the frame." : `Edges at ${edges[0]} and ${edges[1]} px.`,
+  });
+}
+
+function showFocus({ camera, focus }) {
+  const best = Math.max(bestFocus.get(camera) ?? 0, focus);
+  bestFocus.set(camera, best);
+  const share = best ? focus / best : 0;
+  setTile("focus", {
+    title: "Focus",
+    figure: number(100 * share),
+    unit: "% of the best seen",
+    note: `Turn the lens past its best, then back. Sharpness ${focus.toPrecision(3)}.`,
+    result: share < IN_FOCUS ? "warning" : "",
+  });
+  byId("focus-gauge").style.width = `${100 * share}%`;
+}
+
+function drawProfile({ profile, width, edges }) {
+  const axes = { xSpan: [0, width], ySpan: [100, 0], xLabel: (value) => `${value} px`, yLabel: (value) => `${value}%` };
+  const { pen, x, y, top, height } = plot(byId("profile"), axes);
+  if (edges) {
+    pen.fillStyle = `${colour("accent")}22`;
+    pen.fillRect(x(edges[0]), top, x(edges[1]) - x(edges[0]), height);
+  }
+  const line = new Path2D();
+  profile.forEach((level, index) => line.lineTo(x(((index + 0.5) * width) / profile.length), y(100 * level)));
+  Object.assign(pen, { strokeStyle: colour("accent"), lineWidth: 0.13 * rem(), lineJoin: "round" });
+  pen.stroke(line);
+}
+
+byId("focus-reset").onclick = () => bestFocus.clear();

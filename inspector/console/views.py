@@ -1,0 +1,73 @@
+"""A roll as the page asks for it. Each answer has a bounded size, however many defects the roll has."""
+
+from typing import Any
+
+import numpy as np
+
+from inspector.feed.messages import Alarm, CameraEvent, Gap
+from inspector.roll.defects import UNLABELLED
+from inspector.roll.ledger import Roll
+from inspector.roll.mapping import draw_map
+from inspector.roll.report.tables import defect_row
+from inspector.roll.summary import Assessment
+
+CROPS = 12
+NOTICES = 20
+GAPS_LOOKED_AT = 500
+
+
+def roll_view(
+    roll: Roll, assessment: Assessment, length: float | None, end: float | None, before: int | None
+) -> dict[str, Any]:
+    """`length` and `end` zoom the map, and `before` turns the crops back to the rows before it."""
+    drawn = draw_map(roll, assessment, length, end)
+    rows = drawn.rows if before is None else drawn.rows[: np.searchsorted(drawn.rows, before)]
+    return {
+        "key": roll.first_seq,
+        "summary": assessment.summary,
+        "map": vars(drawn) | {"rows": None, "marks": [mark._asdict() for mark in drawn.marks]},
+        "defects": [defect_view(roll, assessment, row) for row in reversed(rows[-CROPS:].tolist())],
+        "older": len(rows) > CROPS,
+        "items": [item._asdict() for item in reversed(roll.items)],
+        "labels": [label for label in roll.defects.labels if label != UNLABELLED],
+        "notices": [*map(notice, roll.alarms[-NOTICES:]), *map(notice, _joined(roll.gaps[-GAPS_LOOKED_AT:]))],
+    }
+
+
+def defect_view(roll: Roll, assessment: Assessment, row: int) -> dict[str, Any]:
+    return defect_row(roll.defects.entries[row], int(assessment.points[row])) | {"row": row}
+
+
+def notice(event: Alarm | CameraEvent | Gap) -> dict[str, Any]:
+    match event:
+        case Alarm():
+            return {"kind": event.kind, "time": event.time, "text": event.text}
+        case CameraEvent():
+            return {"kind": "camera", "time": event.time, "text": f"{event.camera} was lost: {event.reason}"}
+    if event.along_mm is not None and event.length_mm is not None:
+        extent = f"{event.length_mm / 1000:,.2f} m at {event.along_mm / 1000:,.1f} m"
+    elif event.count is not None:
+        extent = f"{event.count:,} frame{'' if event.count == 1 else 's'}"
+    else:
+        extent = f"{(event.until - event.since).total_seconds():,.0f} s"
+    return {"kind": "gap", "time": event.since, "text": f"{extent}, {event.camera}: {event.reason}"}
+
+
+def _joined(gaps: list[Gap]) -> list[Gap]:
+    """A long gap is announced piece by piece; the operator sees it as one."""
+    joined: list[Gap] = []
+    latest: dict[str | None, int] = {}
+    for gap in gaps:
+        earlier = joined[latest[gap.camera]] if gap.camera in latest else None
+        if earlier and earlier.count and gap.count and _follows(earlier, gap):
+            length = None if earlier.length_mm is None or gap.length_mm is None else earlier.length_mm + gap.length_mm
+            grown = {"count": earlier.count + gap.count, "until": gap.until, "length_mm": length}
+            joined[latest[gap.camera]] = earlier.model_copy(update=grown)
+        else:
+            latest[gap.camera] = len(joined)
+            joined.append(gap)
+    return joined[-NOTICES:]
+
+
+def _follows(earlier: Gap, gap: Gap) -> bool:
+    return gap.reason == earlier.reason and gap.first_frame == earlier.first_frame + (earlier.count or 0)
