@@ -1,5 +1,93 @@
 """The `inspect` command."""
 
+import io
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
 import typer
 
+from inspector.cli import options
+from inspector.cli.terminal import progress
+
 app = typer.Typer()
+
+
+@app.command()
+def inspect(
+    sources: options.Sources,
+    model: options.Model = None,
+    classifier: options.Classifier = None,
+    as_json: options.Json = False,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write each frame with its boxes and heat map into this folder.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the map, crops, totals and grade: .html, .csv or .json.")
+    ] = None,
+    sensitivity: options.Sensitivity = None,
+    min_size: options.MinSize = None,
+    region: options.Region = None,
+    mask: options.Mask = None,
+    accept: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL", help="A label of items that pass; by default good, ok, sound and healthy."),
+    ] = None,
+    mm_per_pixel: options.MmPerPixel = None,
+    motion: options.Motion = None,
+    enters: Annotated[
+        Literal["bottom", "top", "left", "right"] | None,
+        typer.Option(help="Where new material enters the frame; by default as measured, or else at the bottom."),
+    ] = None,
+    mm_per_count: Annotated[float | None, typer.Option(help="Follow the camera's encoder, at this scale.")] = None,
+    mm_per_second: Annotated[float | None, typer.Option(help="Take the web to move at this set speed.")] = None,
+    frames: options.Frames = None,
+    start: options.Start = None,
+    end: options.End = None,
+    bit_depth: options.BitDepth = None,
+    producers: options.Producers = None,
+    config: options.Config = None,
+    camera: Annotated[str | None, typer.Option(help="The camera of --config whose settings apply.")] = None,
+    article: Annotated[str | None, typer.Option(help="The article of --config whose settings apply.")] = None,
+    threads: Annotated[int | None, typer.Option(min=1, max=256, help="By default, one for each core.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Inspect on this Dask cluster, a recording to a task.")
+    ] = None,
+) -> None:
+    """Inspect every frame of images or recordings."""
+    from inspector.archive.job import Job
+    from inspector_drivers.options import SourceOptions
+
+    job = Job(
+        sources,
+        SourceOptions(frames=frames, start=start, end=end, producers=producers, bit_depth=bit_depth),
+        model=model,
+        classifier=classifier,
+        sensitivity=sensitivity,
+        min_size=min_size,
+        region=region,
+        mask=mask,
+        accept=accept,
+        geometry={
+            "motion": motion,
+            "mm_per_pixel": mm_per_pixel,
+            "enters": enters,
+            "mm_per_count": mm_per_count,
+            "mm_per_second": mm_per_second,
+        },
+        camera=camera,
+        article=article,
+        draw=draw,
+        report=report,
+        scheduler=scheduler,
+        threads=threads,
+    )
+    if config is not None:
+        from inspector.archive.configuring import configure
+
+        job = configure(job, config)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # JSON is UTF-8 whatever the console's code page, and no file's name may stop a summary.
+        sys.stdout.reconfigure(encoding="utf-8" if as_json else None, errors="backslashreplace")
+    if not job.run(as_json=as_json, progress=progress):
+        raise typer.Exit(1)

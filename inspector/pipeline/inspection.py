@@ -45,6 +45,18 @@ class Inspector:
             raise InspectorError("give a model (-m), a classifier (--classifier) or both")
         if not 0 < self.tuning.sensitivity < float("inf"):
             raise InspectorError(f"the sensitivity must be a number above 0, not {self.tuning.sensitivity}")
+        tuning = self.tuning
+        if self.detector is None and (
+            tuning.sensitivity != 1 or tuning.min_size or tuning.region or tuning.mask is not None
+        ):
+            raise InspectorError("a sensitivity, minimum size, region or mask has no effect without a model")
+        if self.accept == ACCEPTED_LABELS:
+            return
+        if self.detector or not self.classifier:
+            raise InspectorError("accepted labels are for grading items, with a classifier and no model")
+        known = {str(label).casefold(): str(label) for label in self.classifier.classes_}
+        if strange := [label for label in self.accept if label.casefold() not in known]:
+            raise InspectorError(f"cannot accept {strange[0]}: the labels are {', '.join(known.values())}")
 
     @classmethod
     def load(cls, model: str | Path | None = None, classifier: str | Path | None = None, **settings: Any) -> Self:

@@ -1,0 +1,165 @@
+"""The Python API: what `train` and `inspect` do, on paths or on numpy arrays."""
+
+import os
+import warnings
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inspector.archive.offline import inspect_here, tell
+from inspector.archive.recordings import Inspected, find_recordings, inspect_frames
+from inspector.errors import InspectorError
+from inspector.feed.messages import FrameMessage, Message
+from inspector.pipeline.arrays import as_frames, is_one_image
+from inspector.pipeline.inspection import ACCEPTED_LABELS, Inspector
+from inspector.pipeline.tuning import Mask, make_tuning
+from inspector.pipeline.verdict import frame_message
+from inspector.roll.grading import GradingRules
+from inspector.tracking.geometry import Geometry
+from inspector_drivers.images import read_image
+from inspector_drivers.options import SourceOptions
+from inspector_models.surface.detector import SurfaceDetector
+
+if TYPE_CHECKING:
+    from inspector_models.classifier import Classifier
+
+PathLike = str | os.PathLike[str]
+Images = PathLike | NDArray[Any] | Iterable[PathLike] | Iterable[NDArray[Any]]
+Model = SurfaceDetector | PathLike | None
+
+
+class Settings(TypedDict, total=False):
+    """As the flags of the `inspect` command."""
+
+    classifier: "Classifier | PathLike | None"
+    sensitivity: float
+    min_size: int
+    region: Sequence[int]
+    mask: Mask
+    accept: Sequence[str]
+    bit_depth: int
+
+
+def train(
+    good: Images,
+    *,
+    frames: int | None = None,
+    region: Sequence[int] | None = None,
+    mask: Mask | None = None,
+    bit_depth: int | None = None,
+    false_alarm_rate: float | None = None,
+) -> SurfaceDetector:
+    """Learn good material. Keep the result with its `save(path)`."""
+    from inspector.training.sources import train_on
+    from inspector.training.teaching import calibrate, learn
+
+    area = make_tuning(region=region, mask=mask)
+    specs, arrays = _split(good)
+    if specs:
+        lesson = train_on(specs, SourceOptions(frames=frames, bit_depth=bit_depth), area, false_alarm_rate)
+        for loss in lesson.losses:
+            warnings.warn(f"not read: {loss.source}: {loss.reason}", stacklevel=2)
+        return lesson.detector
+    lesson = learn(as_frames(islice(arrays, frames), bit_depth), area)
+    if isinstance(good, Sequence | np.ndarray):
+        calibrate(lesson, lambda: as_frames(islice(_split(good)[1], frames), bit_depth), false_alarm_rate)
+    elif false_alarm_rate is not None:
+        raise InspectorError("calibration reads the images twice: give a list of arrays, not an iterator")
+    return lesson.detector
+
+
+def load_model(path: PathLike) -> SurfaceDetector:
+    return SurfaceDetector.load(Path(path))
+
+
+def load_classifier(path: PathLike) -> "Classifier":
+    from inspector_models.classifier import Classifier
+
+    return Classifier.load(Path(path))
+
+
+def inspect_image(image: PathLike | NDArray[Any], model: Model = None, **settings: Unpack[Settings]) -> FrameMessage:
+    """The verdict on one image, on the calling thread. A file that cannot be read raises `SourceError`."""
+    inspector, depth = _inspector(model, settings), settings.get("bit_depth")
+    if isinstance(image, str | os.PathLike):
+        return frame_message(inspector.inspect(read_image(image, depth)))
+    return frame_message(inspector.inspect(next(as_frames([image], depth, _trained_depth(inspector)))))
+
+
+def inspect(
+    images: Images, model: Model = None, *, frames: int | None = None, **settings: Unpack[Settings]
+) -> Generator[FrameMessage, None, None]:
+    """The verdict on each frame, in order, worked out on every core. A damaged image is `uninspected`."""
+    stream = messages(images, model, frames=frames, geometry=Geometry(motion="parts"), **settings)
+    return (message for message in stream if isinstance(message, FrameMessage))
+
+
+def messages(
+    images: Images,
+    model: Model = None,
+    *,
+    frames: int | None = None,
+    geometry: Geometry | None = None,
+    **settings: Unpack[Settings],
+) -> Generator[Message, None, None]:
+    """All that `inspect --json` prints: verdicts, and the defects, items, gaps, alarms and rolls made of them."""
+    inspector, geometry = _inspector(model, settings), geometry or Geometry()
+    options = SourceOptions(frames=frames, bit_depth=settings.get("bit_depth"))
+    specs, arrays = _split(images)
+    if specs:
+        return _tell(inspect_here(find_recordings(specs, options, geometry), inspector), frames)
+    if geometry.mm_per_second:
+        raise InspectorError("a set speed needs the frames' times, and arrays have none")
+    return _tell(_inspect_arrays(islice(arrays, frames), inspector, geometry.for_source("parts"), options), frames)
+
+
+def _inspect_arrays(
+    arrays: Iterable[Any], inspector: Inspector, geometry: Geometry, options: SourceOptions
+) -> Generator[Inspected, None, None]:
+    frames = as_frames(arrays, options.bit_depth, _trained_depth(inspector))
+    with closing(inspect_frames(frames, inspector, geometry)) as results:
+        yield Inspected("array", geometry, results)
+
+
+def _tell(inspected: Generator[Inspected, None, None], limit: int | None) -> Generator[Message, None, None]:
+    with closing(inspected):
+        yield from tell(inspected, limit=limit, grading=GradingRules().model_dump(mode="json"))
+
+
+def _inspector(model: Model, settings: Settings) -> Inspector:
+    if unknown := sorted(settings.keys() - Settings.__optional_keys__):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    classifier = settings.get("classifier")
+    return Inspector(
+        load_model(model) if isinstance(model, str | os.PathLike) else model,
+        load_classifier(classifier) if isinstance(classifier, str | os.PathLike) else classifier,
+        make_tuning(
+            settings.get("sensitivity"), settings.get("min_size"), settings.get("region"), settings.get("mask")
+        ),
+        accept=settings.get("accept", ACCEPTED_LABELS),
+    )
+
+
+def _trained_depth(inspector: Inspector) -> int:
+    """A single dark array says little of its depth, and must not pass for a bright one of fewer bits."""
+    return inspector.detector.bit_depth_ if inspector.detector else 8
+
+
+def _split(images: Images) -> tuple[list[str], Iterable[Any]]:
+    """Either the sources that are named, or the arrays."""
+    if isinstance(images, str | os.PathLike):
+        return [os.fspath(images)], ()
+    if isinstance(images, np.ndarray) and is_one_image(images):
+        return [], [images]
+    rest: Iterable[Any] = iter(images)
+    first = list(islice(rest, 1))
+    if not first:
+        raise InspectorError("no images were given")
+    if isinstance(first[0], str | os.PathLike):
+        return list(map(os.fspath, chain(first, rest))), ()
+    return [], chain(first, rest)

@@ -1,0 +1,1 @@
+"""Offline inspection of recordings, here or on a Dask cluster."""

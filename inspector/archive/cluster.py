@@ -1,0 +1,105 @@
+"""Inspects recordings on a Dask cluster, one to a task. Tracking stays with the caller, so the output is the same."""
+
+import glob
+import os
+import tempfile
+import uuid
+import warnings
+from collections import deque
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from inspector.archive.recordings import Inspected, Recording
+from inspector.errors import InspectorError
+from inspector.pipeline.inspection import Inspector
+from inspector.pipeline.verdict import Verdict
+from inspector_drivers.frames import Loss
+
+try:
+    import dask
+    import distributed
+except ImportError as error:
+    raise InspectorError("--scheduler needs Dask: install surface-inspector[dask]") from error
+
+CONNECT_SECONDS = 10
+FIRST_WORKER_SECONDS = 120  # a cluster that was started a moment ago may still be importing
+TASKS_PER_THREAD = 4  # are submitted ahead; their results wait in the workers' memory until it is their turn
+
+
+def inspect_on_cluster(
+    address: str, recordings: Sequence[Recording], inspector: Inspector, model: Path | None, classifier: Path | None
+) -> Generator[Inspected, None, None]:
+    """The workers must see the recordings under the same paths. The model and the classifier are sent to them."""
+    if live := next((recording for recording in recordings if recording.live), None):
+        raise InspectorError(f"{live.specs[0]} is live, and a cluster inspects only recordings")
+    files = tuple(path.read_bytes() if path else None for path in (model, classifier))
+    settings = {"tuning": inspector.tuning, "crops": inspector.crops, "accept": inspector.accept}
+    with _connect(address) as client:
+        # Unlike scattered data, a task's result can be made again when the workers that held it have died.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            shared = client.compute(dask.delayed((*files, settings), traverse=False, name=f"models-{uuid.uuid4().hex}"))
+        waiting, running = deque(enumerate(recordings)), deque[tuple[Recording, Any]]()
+        while waiting or running:
+            room = TASKS_PER_THREAD * max(sum(client.nthreads().values()), 1)
+            while waiting and len(running) < room:
+                index, recording = waiting.popleft()
+                task = _Task(recording, Path.cwd())
+                key = f"inspect-{uuid.uuid4().hex}"
+                running.append((recording, client.submit(task, shared, key=key, priority=-index)))
+            recording, future = running.popleft()
+            yield Inspected(recording.specs[0], recording.geometry, _result(future, recording.specs[0], address))
+
+
+def _connect(address: str) -> Any:
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InspectorError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+    try:
+        client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
+    except TimeoutError as error:
+        client.close()
+        raise InspectorError(f"the Dask scheduler at {address} has no workers") from error
+    return client
+
+
+def _result(future: Any, name: str, address: str) -> list[Verdict | Loss]:
+    try:
+        results: list[Verdict | Loss] = future.result()
+    except distributed.KilledWorker as error:
+        raise InspectorError(f"{name}: every worker that took it died; see the workers' logs") from error
+    except distributed.CancelledError as error:
+        raise InspectorError(f"{name}: the Dask scheduler at {address} went away") from error
+    return results
+
+
+class _Task:
+    """Runs on a worker, whose working folder is not the caller's."""
+
+    def __init__(self, recording: Recording, folder: Path) -> None:
+        self._prefix = os.path.join(folder, "")  # noqa: PTH118 - pathlib would respell the user's path
+        self._relative = not any("://" in spec or Path(spec).is_absolute() for spec in recording.specs[:1])
+        drawings = recording.drawings and replace(recording.drawings, folder=recording.drawings.folder.absolute())
+        self._recording = replace(recording, specs=[self._anchor(spec) for spec in recording.specs], drawings=drawings)
+        self._given = dict(zip(self._recording.specs, recording.specs, strict=True))
+
+    def __call__(self, shared: tuple[bytes | None, bytes | None, dict[str, Any]]) -> list[Verdict | Loss]:
+        *files, settings = shared
+        with tempfile.TemporaryDirectory() as folder:
+            paths: list[Path | None] = []
+            for name, contents in zip(("model", "classifier"), files, strict=True):
+                paths.append(Path(folder, name) if contents else None)
+                Path(folder, name).write_bytes(contents or b"")
+            # One thread, since the worker runs as many tasks as it has threads.
+            results = self._recording.inspect(Inspector.load(*paths, **settings), threads=1)
+            return [replace(result, source=self._as_given(result.source)) for result in results]
+
+    def _anchor(self, spec: str) -> str:
+        if "://" in spec or Path(spec).is_absolute():
+            return spec
+        return (self._prefix if Path(spec).exists() else glob.escape(self._prefix)) + spec
+
+    def _as_given(self, source: str) -> str:
+        return self._given.get(source) or (source.removeprefix(self._prefix) if self._relative else source)

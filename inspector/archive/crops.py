@@ -1,0 +1,21 @@
+"""Keeps a report's crops on disk until the report is written."""
+
+import sqlite3
+
+
+class CropStore:
+    """A recording may hold 200,000 defects, and which of them a report shows is known only at its end."""
+
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("")  # a temporary file, which SQLite removes
+        self._database.execute("CREATE TABLE crops (id TEXT PRIMARY KEY, png BLOB)")
+
+    def put(self, id: str, png: bytes) -> None:
+        self._database.execute("INSERT OR REPLACE INTO crops VALUES (?, ?)", (id, png))
+
+    def get(self, id: str) -> bytes | None:
+        row = self._database.execute("SELECT png FROM crops WHERE id = ?", (id,)).fetchone()
+        return row[0] if row else None
+
+    def close(self) -> None:
+        self._database.close()

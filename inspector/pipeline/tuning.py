@@ -1,0 +1,51 @@
+"""From a user's options to the detector's `Tuning`."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inspector.errors import InspectorError
+from inspector_drivers.images import read_image
+from inspector_models.surface.findings import Tuning
+
+Mask = str | os.PathLike[str] | NDArray[Any]
+
+
+def make_tuning(
+    sensitivity: float | None = None,
+    min_size: int | None = None,
+    region: str | Sequence[int] | None = None,
+    mask: Mask | None = None,
+) -> Tuning:
+    """None takes the default. `region` is x, y, width and height; `mask` is a picture, white where to inspect."""
+    if region is not None and mask is not None:
+        raise InspectorError("give a region or a mask, not both")
+    return Tuning(
+        1.0 if sensitivity is None else sensitivity,
+        min_size or 0,
+        None if region is None else _parse_region(region),
+        None if mask is None else _read_mask(mask),
+    )
+
+
+def _parse_region(region: str | Sequence[int]) -> tuple[int, int, int, int]:
+    try:
+        x, y, width, height = map(int, region.split(",") if isinstance(region, str) else region)
+        if min(x, y) >= 0 and min(width, height) > 0:
+            return x, y, width, height
+    except ValueError:
+        pass
+    raise InspectorError(f"the region must be X,Y,WIDTH,HEIGHT in whole pixels, not {region!r}")
+
+
+def _read_mask(mask: Mask) -> NDArray[np.uint8]:
+    pixels = mask if isinstance(mask, np.ndarray) else read_image(mask).pixels
+    levels = pixels.max(axis=2) if pixels.ndim == 3 else pixels
+    # Half way, not zero, so that JPEG's ringing and a soft brush do not widen the mask.
+    inside: NDArray[np.uint8] = (levels > levels.max() / 2).astype(np.uint8)
+    if not inside.any():
+        raise InspectorError("the mask is all black: paint white where to inspect")
+    return inside
