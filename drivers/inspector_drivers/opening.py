@@ -1,20 +1,15 @@
 """From what a user types to a source. Each driver is imported only when it is needed."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from itertools import groupby
-from pathlib import Path
 
 from inspector_drivers.base import BaseSource
 from inspector_drivers.errors import SourceError
 from inspector_drivers.frames import Source
-from inspector_drivers.images.listing import IMAGE_ENDINGS, VIDEO_ENDINGS, ending, list_files
 from inspector_drivers.marks import Mark, parse_mark
 from inspector_drivers.options import SourceOptions
 from inspector_drivers.playback import Chain, Excerpt, Limited, Paced
-
-Spec = str | os.PathLike[str]
+from inspector_drivers.targets import Spec, Target, find_targets
 
 
 def open_source(spec: Spec, options: SourceOptions | None = None) -> Source:
@@ -23,17 +18,12 @@ def open_source(spec: Spec, options: SourceOptions | None = None) -> Source:
 
 
 def open_sources(specs: Sequence[Spec], options: SourceOptions | None = None) -> Source:
-    """Open several sources as one, numbered on. `start` and `end` apply to each, `frames` to the whole.
-
-    Images named one after another, as a shell expands a glob, count as one source.
-    """
+    """Open several sources as one, numbered on. `start` and `end` apply to each, `frames` to the whole."""
     options = options or SourceOptions()
-    if not specs:
-        raise SourceError("no source was given")
     start = Mark() if options.start is None else parse_mark(options.start)
     end = None if options.end is None else parse_mark(options.end)
     with ExitStack() as opened:
-        sources = [opened.enter_context(source) for source in _open_each(list(map(os.fspath, specs)), options)]
+        sources = [opened.enter_context(_open(target, options)) for target in find_targets(specs)]
         if start != Mark() or end is not None:
             sources = [Excerpt(source, start, end) for source in sources]
         source = sources[0] if len(sources) == 1 else Chain(sources)
@@ -47,37 +37,30 @@ def open_sources(specs: Sequence[Spec], options: SourceOptions | None = None) ->
     return source
 
 
-def _open_each(specs: list[str], options: SourceOptions) -> Iterator[BaseSource]:
-    for are_images, run in groupby(specs, key=_is_image):
-        if are_images:
-            paths = list(run)
-            yield _open_images(paths[0], paths, options)
-        else:
-            yield from (_open(spec, options) for spec in run)
+def split_recordings(specs: Sequence[Spec]) -> list[list[str]]:
+    """The specs of each source that `open_sources` would chain, so that each can be opened by itself."""
+    return [list(target.specs) for target in find_targets(specs)]
 
 
-def _is_image(spec: str) -> bool:
-    return ending(spec) not in VIDEO_ENDINGS and "://" not in spec and Path(spec).is_file()
+def _open(target: Target, options: SourceOptions) -> BaseSource:
+    match target.kind:
+        case "images":
+            from inspector_drivers.images import ImageSource
 
+            return ImageSource(target.name, target.paths, options.bit_depth)
+        case "video":
+            from inspector_drivers.video import VideoSource
 
-def _open(spec: str, options: SourceOptions) -> BaseSource:
-    scheme, separator, _ = spec.partition("://")
-    if separator and scheme.lower() == "sim":
-        from inspector_drivers.simulator import Simulator, parse_scene
+            return VideoSource(target.name, options.bit_depth)
+        case "recording":
+            from inspector_drivers.recording import Replay
 
-        return Simulator(parse_scene(spec, options.training), spec)
-    if separator:
-        raise SourceError(f"{spec}: unknown kind of source; use a file, a folder, a glob, genicam://SERIAL or sim://")
-    return _open_images(spec, _find(spec), options)
+            return Replay(target.name, target.paths)
+        case "sim":
+            from inspector_drivers.simulator import Simulator, parse_scene
 
+            return Simulator(parse_scene(target.name, options.training), target.name)
+        case "genicam":
+            from inspector_drivers.cameras import Camera
 
-def _find(spec: str) -> list[str]:
-    if paths := list_files(spec, IMAGE_ENDINGS):
-        return paths
-    raise SourceError(f"{spec}: no images")
-
-
-def _open_images(name: str, paths: list[str], options: SourceOptions) -> BaseSource:
-    from inspector_drivers.images.source import ImageSource
-
-    return ImageSource(name, paths, options.bit_depth)
+            return Camera(target.name, options.producers, options.features)

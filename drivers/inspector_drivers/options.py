@@ -7,6 +7,7 @@ from pathlib import Path
 from inspector_drivers.errors import SourceError
 
 FeatureValue = bool | int | float | str
+Features = Mapping[str, FeatureValue] | Sequence[tuple[str, FeatureValue]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +18,7 @@ class SourceOptions:
     skip: int = 0  # resume a file or the simulator at this frame number, and number on from there
     fps: float | None = None  # pace a file or the simulator, which makes it live
     producers: Sequence[str | Path] | None = None  # GenTL producers; by default those in GENICAM_GENTL64_PATH
-    features: Mapping[str, FeatureValue] | Sequence[tuple[str, FeatureValue]] = ()  # GenICam features, set in order
+    features: Features = ()  # GenICam features, set in order
     bit_depth: int | None = None  # of the values in 16-bit files; by default it is settled from a sample
     training: bool = False  # the frames are to be learnt as good, so the simulator adds no defects unasked
 

@@ -1,7 +1,9 @@
 """The rules by which stored pixels become a frame's, the same for images and video."""
 
+from collections.abc import Iterable
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,14 +18,23 @@ USUAL_DEPTHS = (8, 12, 16)
 DEPTH_SAMPLES = 12
 
 
+class TooLarge(ValueError):
+    """A frame past `MAX_PIXELS`."""
+
+
 def check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
-        raise ValueError(f"{width}x{height} is past the limit of {MAX_PIXELS // 10**6} megapixels")
+        raise TooLarge(f"{width}x{height} is past the limit of {MAX_PIXELS // 10**6} megapixels")
 
 
-def depth_holding(peak: int) -> int:
-    """The bit depth of 16-bit data whose highest value is `peak`."""
-    return next(depth for depth in USUAL_DEPTHS if peak < 1 << depth)
+def settle_depth(samples: Iterable[Pixels]) -> int:
+    """The bit depth of a source's 16-bit data: the least usual one that holds all `samples`."""
+    bits = 0
+    for pixels in samples:
+        bits = max(bits, int(pixels.max()).bit_length())
+        if bits > USUAL_DEPTHS[-2]:
+            break
+    return next(depth for depth in USUAL_DEPTHS if depth >= bits)
 
 
 def fit_depth(pixels: Pixels, bit_depth: int) -> Pixels:
@@ -40,7 +51,5 @@ def drop_equal_channels(pixels: Pixels) -> Pixels:
     glance = pixels[::16, ::16]
     if (glance != glance[..., :1]).any():
         return pixels
-    import cv2
-
     blue, green, red = cv2.split(pixels)
     return green if np.array_equal(blue, green) and np.array_equal(red, green) else pixels

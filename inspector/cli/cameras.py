@@ -1,5 +1,108 @@
-"""The `cameras` command."""
+"""The `cameras` and `record` commands."""
+
+import json
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from inspector.cli import options
+from inspector.cli.terminal import print_table, progress
+from inspector.errors import InspectorError
+
 app = typer.Typer()
+
+
+@app.command()
+def cameras(cti: options.Producers = None, config: options.Config = None, as_json: options.Json = False) -> None:
+    """List the GenICam cameras that the GenTL producers see."""
+    from inspector_drivers.cameras import list_cameras
+
+    found = list_cameras(cti or (_producers_in(config) if config else None))
+    if not found:
+        print("No camera was found. Check its power and cable, and that the producer is its maker's.", file=sys.stderr)
+    elif as_json:
+        for camera in found:
+            print(json.dumps({"source": camera.address, **asdict(camera)}))
+    else:
+        rows = [(c.address, c.serial, c.model, c.vendor, c.name, "yes" if c.available else "no") for c in found]
+        print_table(("source", "serial", "model", "vendor", "name", "available"), rows)
+
+
+@app.command()
+def record(
+    source: options.OneSource,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The video to write; its side file goes beside it.")],
+    frames: options.Frames = None,
+    start: options.Start = None,
+    end: options.End = None,
+    fps: Annotated[float | None, typer.Option("--fps", help="Take a file's frames at this rate.")] = None,
+    bit_depth: options.BitDepth = None,
+    motion: options.Motion = None,
+    cti: options.Producers = None,
+    config: options.Config = None,
+    as_json: options.Json = False,
+) -> None:
+    """Record a source losslessly, for replay. Ctrl-C ends the recording and keeps it."""
+    from inspector_drivers.frames import Loss
+    from inspector_drivers.opening import open_source
+    from inspector_drivers.options import SourceOptions
+    from inspector_drivers.recording import Recorder
+
+    taking = SourceOptions(frames=frames, start=start, end=end, fps=fps, producers=cti, bit_depth=bit_depth)
+    if config:
+        from inspector.settings.sources import resolve_source
+
+        source, taking, camera = resolve_source(source, config, taking)
+        motion = motion or (camera.motion if camera else None)
+    _refuse_own_input(source, output)
+    recorded = gaps = 0
+    with open_source(source, taking) as opened, Recorder(output, motion or opened.motion) as recorder:
+        _on_interrupt(opened.close)
+        if opened.endless:
+            print("Recording; Ctrl-C ends it.", file=sys.stderr)
+        for taken in progress(opened, "Recording", opened.length):
+            recorder.write(taken)
+            if isinstance(taken, Loss):
+                gaps += 1
+                print(f"{taken.source}: gap at frame {taken.first_frame}: {taken.reason}", file=sys.stderr)
+            else:
+                recorded += 1
+    size = output.stat().st_size
+    if as_json:
+        print(json.dumps({"output": str(output), "frames": recorded, "gaps": gaps, "bytes": size}))
+    else:
+        print(f"Recorded to {output}: frames {recorded}, gaps {gaps}, {size / 1e6:.1f} MB.")
+    raise typer.Exit(1 if gaps else 0)
+
+
+def _producers_in(config: Path) -> list[Path]:
+    from inspector.settings.loading import check_settings, read_table
+
+    line = check_settings(read_table(config), config, {}, models_exist=False)
+    return [producer for camera in line.cameras.values() for producer in camera.producers]
+
+
+def _refuse_own_input(source: str, output: Path) -> None:
+    from inspector_drivers.targets import find_targets
+
+    if output.exists():
+        inputs = (Path(path) for target in find_targets([source]) for path in target.paths)
+        if any(path.exists() and path.samefile(output) for path in inputs):
+            raise InspectorError(f"{output} is part of the source; record to another file")
+
+
+def _on_interrupt(stop: Callable[[], None]) -> None:
+    """End between two frames, so that the recording is whole. A second signal ends the process at once."""
+
+    def handle(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        threading.Thread(target=stop).start()  # the interrupted code may hold a lock that `stop` needs
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)

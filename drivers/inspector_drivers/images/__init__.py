@@ -1,6 +1,6 @@
 """Image files, alone or as folders and globs."""
 
-from inspector_drivers.images.listing import list_images
 from inspector_drivers.images.source import ImageSource, read_image
+from inspector_drivers.listing import list_images
 
 __all__ = ["ImageSource", "list_images", "read_image"]

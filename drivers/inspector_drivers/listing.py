@@ -3,6 +3,7 @@
 import glob
 import os
 from collections.abc import Collection
+from pathlib import Path
 
 from natsort import natsorted, ns
 
@@ -17,6 +18,16 @@ VIDEO_ENDINGS = frozenset(
 
 def ending(path: str) -> str:
     return path.rpartition(".")[2].lower()
+
+
+def printable(path: str) -> str:
+    """`path` as text that JSON can hold: bytes of a name that are not UTF-8 are spelt out, as in `caf\\xe9.png`."""
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
+
+
+def side_path(video: str | os.PathLike[str]) -> Path:
+    """Where a recording keeps everything but its pixels."""
+    return Path(f"{os.fspath(video)}.frames.jsonl")
 
 
 def list_files(folder_or_glob: str, endings: Collection[str]) -> list[str]:

@@ -1,0 +1,28 @@
+"""The picture in a GenTL buffer. The buffer is believed, and not the features that should have shaped it."""
+
+from typing import Any
+
+import numpy as np
+from genicam import gentl
+
+from inspector_drivers.cameras.layouts import layout_of
+from inspector_drivers.cameras.native import optional
+from inspector_drivers.pixels import Pixels, check_size
+
+_PAYLOAD = gentl.PAYLOADTYPE_INFO_IDS
+# Some producers call an image with chunks "chunk data", and some do not say what they deliver.
+_IMAGE_PAYLOADS = (_PAYLOAD.PAYLOAD_TYPE_UNKNOWN, _PAYLOAD.PAYLOAD_TYPE_IMAGE, _PAYLOAD.PAYLOAD_TYPE_CHUNK_DATA)
+
+
+def copy_picture(buffer: Any) -> tuple[Pixels, int]:
+    """The pixels, which outlive the buffer, and their bit depth. Raises ValueError where there is no whole picture."""
+    payload = optional(buffer, "payload_type", _PAYLOAD.PAYLOAD_TYPE_UNKNOWN)
+    if payload not in _IMAGE_PAYLOADS:
+        raise ValueError(f"the camera sends payload type {payload}; turn off multi-part, GenDC and compressed output")
+    layout = layout_of(buffer.pixel_format)
+    # A line-scan buffer may give no height, and a frame that its trigger ended early leaves stale rows below.
+    width, height = buffer.width, optional(buffer, "delivered_image_height") or buffer.height
+    check_size(width, height)
+    data = np.frombuffer(buffer.raw_buffer, np.uint8)
+    data = data[optional(buffer, "image_offset", 0) : optional(buffer, "size_filled") or len(data)]
+    return layout.unpack(data, width, height, optional(buffer, "padding_x", 0)), layout.bit_depth

@@ -1,0 +1,85 @@
+"""A recording's side file: one JSON object a line, so that a crash can spoil only the last."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from inspector_drivers.errors import Unreadable
+from inspector_drivers.frames import Loss, Motion
+from inspector_drivers.listing import side_path
+
+VERSION = 1
+_LAST_LINE_BYTES = 256  # more than an `End` takes
+
+
+class Versioned(BaseModel):
+    type: Literal["recording"]
+    version: int
+
+
+class Header(Versioned):
+    run: str  # shared by the segments of one run, whose frame numbers follow on
+    motion: Motion | None
+
+
+class FrameEntry(BaseModel):
+    type: Literal["frame"] = "frame"
+    number: int
+    time: float
+    source: str
+    camera_frame_id: int | None = None
+    encoder: int | None = None
+    media_time: float | None = None
+    bit_depth: int = Field(ge=8, le=16)
+    shape: tuple[int, ...] = Field(min_length=2, max_length=3)  # a smaller frame fills the picture's top left
+    video_ms: int  # the picture's time stamp
+    crc32: int  # of the pixels
+
+
+class GapEntry(BaseModel):
+    type: Literal["gap"] = "gap"
+    loss: Loss
+
+
+class End(BaseModel):
+    type: Literal["end"] = "end"
+    frames: int  # lost ones included
+
+
+Entry = FrameEntry | GapEntry | End
+_ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="type")])
+
+
+def read_header(video: str) -> Header:
+    path = side_path(video)
+    with path.open("rb") as file:
+        line = file.readline()
+    try:
+        version = Versioned.model_validate_json(line).version
+        if version > VERSION:
+            raise Unreadable(video, f"the recording has format version {version}; upgrade to read more than {VERSION}")
+        return Header.model_validate_json(line)
+    except ValidationError:
+        raise Unreadable(str(path), "the side file is damaged; without it, the video can be read alone") from None
+
+
+def read_entries(video: str) -> Iterator[Entry]:
+    """A damaged line is passed over, and shows as a hole in the frame numbers or as a missing `End`."""
+    with side_path(video).open("rb") as file:
+        file.readline()
+        for line in file:
+            try:
+                yield _ENTRY.validate_json(line)
+            except ValidationError:
+                continue
+
+
+def read_length(video: str) -> int | None:
+    path = side_path(video)
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _LAST_LINE_BYTES, 0))
+        try:
+            return End.model_validate_json(file.readlines()[-1]).frames
+        except ValidationError:
+            return None

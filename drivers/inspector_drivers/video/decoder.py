@@ -1,0 +1,107 @@
+"""Decoding that notices damage, much of which FFmpeg patches up or passes over in silence."""
+
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import av
+from av.container import InputContainer
+from av.video.frame import PictureType
+from av.video.stream import VideoStream
+
+# Between Matroska's packets lie a few dozen bytes. More than this, and the reader has jumped over damage.
+_JUMP_BYTES = 1024
+_MOST_B_FRAMES = 16  # in a row, in H.264 and H.265
+_MIRRORED_BYTES = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+
+Pictures = Iterator[av.VideoFrame | None]
+
+
+class Decoder:
+    def __init__(self, container: InputContainer, stream: VideoStream, period: float) -> None:
+        self.reached = 0.0  # the latest time stamp, in seconds, at which a packet ended
+        self._container, self._stream, self._period = container, stream, period
+        self._lossless = stream.codec_context.name == "ffv1"
+        self._checksummed = False
+        # Matroska's duration covers the sound too, so all its packets are watched.
+        self._matroska = "matroska" in container.format.name
+        self._next_byte: int | None = None
+        if not self._lossless:
+            stream.thread_type = "FRAME"  # with threads by slice, decoders do not flag what they have patched up
+
+    def pictures(self) -> Pictures:
+        """The pictures that can be trusted, in order, with None wherever others were.
+
+        Damage spreads to the next key frame, and back to the B-frames just before it.
+        """
+        held: list[av.VideoFrame] = []
+        damaged = False
+        for picture in self._decode():
+            damaged = picture is None or picture.is_corrupt or (damaged and not picture.key_frame)
+            if picture is None or damaged:
+                held.clear()
+                yield None
+                continue
+            held.append(picture)
+            if picture.pict_type != PictureType.B or len(held) > _MOST_B_FRAMES:
+                yield from held
+                held.clear()
+        yield from held
+
+    def _decode(self) -> Pictures:
+        stream = self._stream
+        try:
+            for packet in self._container.demux() if self._matroska else self._container.demux(stream):
+                if not packet.size:
+                    continue
+                ours = packet.stream_index == stream.index
+                jumped, whole = self._follow(packet), not ours or self._is_whole(packet)
+                if jumped or not whole:
+                    yield from self._drain()
+                    yield None
+                if ours and whole:
+                    yield from self._feed(packet)
+        except av.FFmpegError:
+            yield from self._drain()
+            yield None
+        yield from self._drain()
+
+    def _feed(self, packet: Any) -> Pictures:
+        try:
+            yield from self._stream.decode(packet)
+        except av.FFmpegError:
+            yield None
+
+    def _drain(self) -> Pictures:
+        yield from self._feed(None)
+        self._stream.codec_context.flush_buffers()
+
+    def _follow(self, packet: Any) -> bool:
+        """Note how far the file has got, and say whether a stretch of it was jumped."""
+        stamp = packet.dts if packet.pts is None else packet.pts
+        reached = self.reached
+        if stamp is not None and packet.time_base:
+            lasts = max(float((packet.duration or 0) * packet.time_base), self._period)
+            self.reached = max(reached, float(stamp * packet.time_base) + lasts)
+        place = packet.pos or 0
+        # The several packets of one block share its place.
+        same_block = self._next_byte is not None and place < self._next_byte
+        jumped = self._next_byte is not None and place - self._next_byte > _JUMP_BYTES
+        self._next_byte = (self._next_byte or 0 if same_block else place) + packet.size
+        return self._matroska and jumped and self.reached - reached > 1.5 * self._period
+
+    def _is_whole(self, packet: Any) -> bool:
+        if not self._lossless:
+            return not packet.is_corrupt
+        agrees = has_whole_slices(bytes(packet))
+        self._checksummed |= agrees  # FFV1's checksums are optional
+        return not packet.is_corrupt and (agrees or not self._checksummed)
+
+
+def has_whole_slices(packet: bytes) -> bool:
+    """Whether an FFV1 packet's checksums agree. The decoder only logs a mismatch, and returns a wrong picture.
+
+    Each slice ends in a CRC-32 that makes its own, and so the whole packet's, zero. zlib has the same polynomial,
+    with the bits mirrored and the ends inverted.
+    """
+    return zlib.crc32(packet.translate(_MIRRORED_BYTES), 0xFFFFFFFF) == 0xFFFFFFFF

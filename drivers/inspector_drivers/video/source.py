@@ -1,0 +1,129 @@
+"""A video file as a source."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+
+from inspector_drivers.base import BaseSource, Reading
+from inspector_drivers.errors import Unreadable
+from inspector_drivers.frames import Frame, Loss
+from inspector_drivers.listing import printable
+from inspector_drivers.marks import Mark
+from inspector_drivers.pixels import DEPTH_SAMPLES, Pixels, drop_equal_channels, fit_depth, settle_depth
+from inspector_drivers.video.container import open_video, promised_end
+from inspector_drivers.video.decoder import Decoder
+from inspector_drivers.video.pictures import to_pixels
+
+_DEFAULT_RATE = 25  # FFmpeg's own, for a bare stream that names none
+# Formats without an index land only near the time that is sought, so seek this many seconds early.
+_SEEK_MARGIN = 1.0
+
+
+class VideoSource(BaseSource):
+    """`camera_frame_id` is the frame's place in the file, and `media_time` counts from the file's first frame."""
+
+    def __init__(self, path: str, bit_depth: int | None = None) -> None:
+        super().__init__(printable(path))
+        self._path = path
+        self._bit_depth = bit_depth
+        self._wanted = Mark()
+        self._converter = VideoReformatter()
+        self._failure = None
+        try:
+            container, stream = open_video(path)
+        except Unreadable as error:
+            self._failure = error.cause
+            return
+        with container:
+            self._period = 1 / float(stream.guessed_rate or stream.average_rate or _DEFAULT_RATE)
+            self._origin = float((stream.start_time or 0) * (stream.time_base or 0))
+            self._promised_end = promised_end(container, stream)
+            if stream.frames:
+                self.length = stream.frames
+            elif self._promised_end:
+                self.length = round((self._promised_end - self._origin) / self._period)
+
+    def skip_towards(self, mark: Mark) -> None:
+        self._wanted = mark
+
+    def _read(self) -> Reading:
+        if self._failure is not None:
+            yield self._lose(self._wanted.frame, None, self._failure)
+            return
+        container, stream = open_video(self._path)
+        with container:
+            sought = self._seek(container, stream, self._wanted.seconds - _SEEK_MARGIN)
+            number, due = 0, 0.0  # of the next frame
+            decoder, damaged = Decoder(container, stream, self._period), False
+            for picture in decoder.pictures():
+                if self._closed.is_set():
+                    return
+                if picture is None:
+                    damaged = True
+                    continue
+                seconds = due if picture.pts is None else picture.time - self._origin
+                if sought:
+                    number, sought = round(seconds / self._period), False
+                elif damaged:
+                    count = max(round((seconds - due) / self._period), 0)
+                    yield self._lose(number, count or None, f"the video is damaged from {due:.2f} s to {seconds:.2f} s")
+                    number += count
+                if number >= self._wanted.frame:
+                    yield self._present(picture, number, seconds)
+                number, due, damaged = number + 1, seconds + self._period, False
+        yield from self._account_for_end(number, due, decoder.reached, damaged, sought)
+
+    def _account_for_end(self, number: int, due: float, reached: float, damaged: bool, sought: bool) -> Reading:
+        promised = self._promised_end
+        cut = promised is not None and promised - reached > self._period / 2
+        if not (cut or damaged or (number == 0 and not sought)):
+            return
+        end = max(promised or 0, reached) - self._origin
+        count = None if sought else max(round((end - due) / self._period), 0) or None
+        reason = f"the video is {'cut short' if cut else 'damaged or cut short'}: it breaks off at {due:.2f} s"
+        yield self._lose(number, count, f"{reason} of {end:.2f} s" if cut else reason)
+
+    def _seek(self, container: InputContainer, stream: VideoStream, seconds: float) -> bool:
+        """Go to the key frame before `seconds`, where the format allows."""
+        if seconds > 0 and stream.time_base and self._promised_end is not None:
+            with suppress(av.FFmpegError):
+                container.seek(int((self._origin + seconds) / stream.time_base), stream=stream)
+                return True
+        return False
+
+    def _present(self, picture: av.VideoFrame, number: int, seconds: float) -> Frame | Loss:
+        pixels, bit_depth = to_pixels(picture, self._converter)
+        pixels = drop_equal_channels(np.ascontiguousarray(np.rot90(pixels, round(picture.rotation / 90))))
+        frame = Frame(pixels, bit_depth, number, time.time(), self.name, number, media_time=seconds)
+        if bit_depth < 16 or picture.format.components[0].bits < 16:
+            return frame
+        if self._bit_depth is None:
+            self._bit_depth = settle_depth(self._sample(pixels))
+        try:
+            return replace(frame, pixels=fit_depth(pixels, self._bit_depth), bit_depth=self._bit_depth)
+        except ValueError as error:
+            return self._lose(number, 1, str(error))
+
+    def _sample(self, first: Pixels) -> Iterator[Pixels]:
+        """Frames from all over the video, whichever part of it is being read."""
+        yield first
+        container, stream = open_video(self._path)
+        with container, suppress(av.FFmpegError):
+            duration = (self._promised_end or 0) - self._origin - self._period
+            for seconds in np.linspace(0, duration, DEPTH_SAMPLES):
+                self._seek(container, stream, seconds)
+                for picture in container.decode(stream):
+                    if picture.pts is None or picture.time - self._origin > seconds - self._period / 2:
+                        yield to_pixels(picture, self._converter)[0]
+                        break
+
+    def _lose(self, number: int, count: int | None, reason: str) -> Loss:
+        now = time.time()
+        return Loss(number, count, now, now, reason, self.name)
