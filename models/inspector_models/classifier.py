@@ -1,6 +1,8 @@
 """Learns classes from labelled images, and names new images."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -8,14 +10,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector_models.archive import read_archive, write_archive
-from inspector_models.items import Item, find_items
+from inspector_models.errors import ModelError
+from inspector_models.features.groups import describe
+from inspector_models.features.pictures import Framing, Thumbnail, learn_framing, make_picture, make_thumbnail
+from inspector_models.items import Item, find_items, whole_frame
+from inspector_models.naming import blend, matrices, novelty, wavelet_lpp
+from inspector_models.naming.lessons import Learnt, Lesson, Score, softmax
 
 UNKNOWN = "unknown"
+FORMAT = 1
+MIN_IMAGES = 3  # of a class: one to hold out, and two to learn from
+MAX_IMAGES = 20_000
+MAX_CLASSES = 100
+_BATCH = 64  # images named together; bounds the memory of a long list
+
+
+class Method(NamedTuple):
+    learn: Callable[..., Learnt]
+    score: Score
+    settings: tuple[str, ...] = ()
+
+
+METHODS = {
+    "blend": Method(blend.learn, blend.score),
+    "wavelet-lpp": Method(wavelet_lpp.learn, wavelet_lpp.score, ("graph", "weighting")),
+    "lenet-smm": Method(matrices.learn_lenet_smm, matrices.score_lenet, ("filters",)),
+    "lenet-bsvm": Method(matrices.learn_lenet_bsvm, matrices.score_lenet, ("filters",)),
+    "contour-bsvm": Method(matrices.learn_contour_bsvm, matrices.score_contour),
+}
 
 
 class Naming(NamedTuple):
     label: str  # the likeliest class
-    confidence: float
+    confidence: float  # the chance that it is right, were all classes equally common
     known: bool  # whether the image resembles any class
 
     @property
@@ -24,40 +51,140 @@ class Naming(NamedTuple):
         return self.label if self.known else UNKNOWN
 
 
-def _describe(images: Sequence[NDArray[Any]], bit_depth: int) -> NDArray[Any]:
-    return np.array([np.quantile(image, [0.01, 0.5, 0.99]) for image in images]).reshape(-1, 3) / 2**bit_depth
+def check_classes(counts: Counter[str]) -> None:
+    """Refuse classes, given as their numbers of images, that cannot be learnt."""
+    if len(counts) < 2:
+        raise ModelError(f"learning needs at least two classes, and got {len(counts)}: {', '.join(counts) or 'none'}")
+    if few := [f"{name} has {count}" for name, count in counts.items() if count < MIN_IMAGES]:
+        raise ModelError(f"too few images: each class needs at least {MIN_IMAGES}, and {', '.join(few)}")
+    if len(counts) > MAX_CLASSES or counts.total() > MAX_IMAGES:
+        raise ModelError(
+            f"{counts.total()} images in {len(counts)} classes: the limits are {MAX_IMAGES} and {MAX_CLASSES}"
+        )
 
 
 class Classifier:
-    classes_: list[str]
+    """Names images with one of `METHODS`. Images are grey or BGR, uint8 or uint16, of any size.
+
+    Once fitted or loaded it is only read, so several threads may use it at once.
+
+    Attributes
+    ----------
+    classes_ : the labels, sorted.
+    confusion_ : cross-validated counts, true class by given class.
+    shares_ : for the default method, the say of each kind of features.
+    hash_ : identifies the file, once loaded.
+    """
+
     hash_: str = ""
 
-    def fit(self, images: Sequence[NDArray[Any]], labels: Sequence[str], bit_depth: int = 8) -> Self:
+    def __init__(self, method: str = "blend", **settings: str) -> None:
+        if method not in METHODS:
+            raise ModelError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
+        if idle := sorted(set(settings) - set(METHODS[method].settings)):
+            raise ModelError(f"the {method} method has no setting {' or '.join(idle)}")
+        self.method = method
+        self.settings = settings
+
+    def fit(
+        self,
+        images: Iterable[NDArray[Any]],
+        labels: Sequence[str],
+        bit_depth: int = 8,
+        series: Sequence[str] | None = None,
+    ) -> Self:
+        """Give images in the order in which they were taken. `series` names the photograph that each was cut from."""
+        return self.fit_thumbnails([make_thumbnail(image, bit_depth) for image in images], labels, series)
+
+    def fit_thumbnails(
+        self, thumbnails: Sequence[Thumbnail], labels: Sequence[str], series: Sequence[str] | None = None
+    ) -> Self:
+        series = [""] * len(labels) if series is None else series
+        if not len(thumbnails) == len(labels) == len(series):
+            raise ModelError(f"there are {len(thumbnails)} images for {len(labels)} labels and {len(series)} series")
+        labels = [str(label) for label in labels]
+        check_classes(Counter(labels))
         self.classes_ = sorted(set(labels))
-        rows = _describe(images, bit_depth)
-        self._means = np.array([rows[np.array(labels) == name].mean(axis=0) for name in self.classes_])
+        self.framing_ = learn_framing(thumbnails)
+        pictures = [make_picture(thumbnail, self.framing_) for thumbnail in thumbnails]
+        lesson = Lesson(pictures, describe(pictures), _numbered(labels, self.classes_), _numbered(series, series))
+        learnt = METHODS[self.method].learn(lesson, **self.settings)
+        self._arrays = learnt.arrays | novelty.learn(lesson)
+        self.shares_ = learnt.shares
+        self.confusion_ = np.zeros((len(self.classes_),) * 2, int)
+        np.add.at(self.confusion_, (lesson.labels, learnt.held_out.argmax(axis=1)), 1)
         return self
 
-    def name_images(self, images: Sequence[NDArray[Any]], bit_depth: int = 8) -> list[Naming]:
-        """Safe to call from several threads at once."""
-        odds = np.exp(-20 * np.abs(_describe(images, bit_depth)[:, None] - self._means).sum(axis=2))
-        return [Naming(self.classes_[row.argmax()], float(row.max() / row.sum()), True) for row in odds]
+    def name_thumbnails(self, thumbnails: Iterable[Thumbnail]) -> list[Naming]:
+        namings = []
+        waiting = (make_picture(thumbnail, self.framing_) for thumbnail in thumbnails)
+        while pictures := list(islice(waiting, _BATCH)):
+            groups = describe(pictures)
+            chances = softmax(METHODS[self.method].score(self._arrays, pictures, groups))
+            for row, strangeness in zip(chances, novelty.strangeness(self._arrays, groups), strict=True):
+                namings.append(Naming(self.classes_[row.argmax()], round(float(row.max()), 3), bool(strangeness <= 1)))
+        return namings
+
+    def name_images(self, images: Iterable[NDArray[Any]], bit_depth: int = 8) -> list[Naming]:
+        return self.name_thumbnails(make_thumbnail(image, bit_depth) for image in images)
+
+    def predict(self, images: Iterable[NDArray[Any]], bit_depth: int = 8) -> list[str]:
+        """The likeliest label of each image."""
+        return [naming.label for naming in self.name_images(images, bit_depth)]
 
     def grade_items(self, pixels: NDArray[Any], bit_depth: int = 8) -> list[tuple[Item, Naming]]:
-        """Name each item on a plain background, or else the whole frame as one item."""
-        items = find_items(pixels, bit_depth)
-        return list(zip(items, self.name_images([item.crop for item in items], bit_depth), strict=True))
+        """Name each item on a plain background, or else the whole frame as one item.
+
+        An item that the frame's edge cuts off is never `known`: it would pass for broken, or hide its fault.
+        """
+        if self.framing_.background is not None:
+            items = find_items(pixels, bit_depth, self.framing_)
+        else:
+            # What was learnt fills its images, so the spots of a surface are not items.
+            [naming] = self.name_images([pixels], bit_depth)
+            if naming.known or not (items := find_items(pixels, bit_depth)):
+                return [(whole_frame(pixels), naming)]
+        namings = self.name_images((item.crop for item in items), bit_depth)
+        graded = [
+            (item, naming._replace(known=False) if item.cut_off else naming)
+            for item, naming in zip(items, namings, strict=True)
+        ]
+        if self.framing_.background is None and not any(naming.known for _, naming in graded):
+            return [(whole_frame(pixels), naming)]
+        return graded
 
     def warm_up(self) -> None:
-        """Load the kernels now, so that the first frame is as quick as the rest."""
+        """Name one image, so that the first frame is as quick as the rest."""
+        self.name_images([np.zeros((8, 8), np.uint8)])
 
     def save(self, path: str | Path) -> None:
-        write_archive(path, "classifier", 1, {"classes": self.classes_}, {"means": self._means})
+        background = self.framing_.background
+        header = {
+            "method": self.method,
+            "settings": self.settings,
+            "classes": self.classes_,
+            "framing": self.framing_._asdict() | {"background": None if background is None else background.tolist()},
+            "confusion": self.confusion_.tolist(),
+            "shares": self.shares_,
+        }
+        write_archive(path, "classifier", FORMAT, header, self._arrays)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        classifier = cls()
-        with read_archive(path, "classifier", 1) as archive:
-            classifier.classes_, classifier.hash_ = archive.header["classes"], archive.hash
-            classifier._means = archive["means"]
+        with read_archive(path, "classifier", FORMAT) as archive:
+            header = archive.header
+            classifier = cls(header["method"], **header["settings"])
+            classifier.classes_, classifier.shares_ = header["classes"], header["shares"]
+            classifier.confusion_, classifier.hash_ = np.array(header["confusion"]), archive.hash
+            framing = Framing(**header["framing"])
+            background = None if framing.background is None else np.array(framing.background)
+            classifier.framing_ = framing._replace(background=background)
+            classifier._arrays = {name: archive[name] for name in archive.names}
+            classifier.warm_up()  # arrays that are missing or do not fit are found now, not at the first defect
         return classifier
+
+
+def _numbered(names: Sequence[str], order: Sequence[str]) -> NDArray[Any]:
+    """Each name's number, counted by first appearance in `order`."""
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(order))}
+    return np.array([numbers[name] for name in names])

@@ -1,8 +1,24 @@
-"""Finds loose items on a plain background."""
+"""Finds loose items on a plain background, and parts those that touch."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import cv2
+import numpy as np
 from numpy.typing import NDArray
+
+from inspector_models import backgrounds
+from inspector_models.features.pictures import Framing, to_bgr8
+
+MIN_AREA = 30  # pixels; anything smaller has no shape to judge
+DUST = 0.04  # of the median item's area; a broken-off tip is larger than this
+MAX_BLOBS = 10_000  # more than this is a texture, not a tray
+NECK = 0.88  # two bulges are two items when the neck between them is narrower than this share of the smaller
+MIN_DENT = 0.2  # of a blob's half-thickness: touching items leave a deeper dent in their joint outline
+FLOOD_STEPS = 32  # fine enough that a step is small beside the neck rule
+CUT_OFF = 0.35  # an item is partly out of view when it meets the frame's edge along this share of its size
+FILLING = 0.85  # a blob that spans this share of the frame both ways is the frame's one item
+BORDER = 4  # pixels of background around a crop, so that `learn` finds the item in it again
 
 
 class Item(NamedTuple):
@@ -15,8 +31,102 @@ class Item(NamedTuple):
     area: int
     rotated: tuple[float, float, float, float, float]  # centre x, centre y, width, height, angle
     crop: NDArray[Any]  # what the classifier sees, at the frame's bit depth
+    cut_off: bool = False  # by the frame's edge
 
 
-def find_items(pixels: NDArray[Any], bit_depth: int = 8) -> list[Item]:
+def whole_frame(pixels: NDArray[Any]) -> Item:
     height, width = pixels.shape[:2]
-    return [Item(0, 0, width, height, width * height, (width / 2, height / 2, width, height, 0.0), pixels)]
+    return Item(0, 0, width, height, width * height, (width / 2, height / 2, width, height, 0.0), pixels)
+
+
+def _spread(labels: NDArray[Any], into: NDArray[Any]) -> None:
+    """Give each pixel of `into` the nearest label."""
+    nearest = cv2.distanceTransformWithLabels(
+        (labels == 0).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )[1]
+    labels[into] = labels[labels > 0][nearest[into] - 1]
+
+
+def part_touching(mask: NDArray[Any]) -> NDArray[Any]:
+    """Label the items of one blob from 1, by a watershed on its distance transform that ignores shallow necks.
+
+    `mask` is 0 or 1, with a border of zeros.
+    """
+    outline = backgrounds.outlines(mask)[0]
+    depth = cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_5)
+    hull = cv2.drawContours(np.zeros_like(mask), [cv2.convexHull(outline)], 0, 1, cv2.FILLED)
+    filled = cv2.drawContours(np.zeros_like(mask), [outline], 0, 1, cv2.FILLED)
+    dent = cv2.distanceTransform(hull, cv2.DIST_L2, 3)[filled == 0].max()
+    if dent < max(2, MIN_DENT * depth.max()):
+        return filled
+    labels = np.zeros(mask.shape, np.int32)
+    for level in np.linspace(depth.max(), 0, FLOOD_STEPS + 1)[1:]:
+        count, islands = cv2.connectedComponents((depth > level).view(np.uint8))
+        claimed = np.bincount(islands[labels > 0], minlength=count) > 0
+        if claimed.any():
+            _spread(labels, claimed[islands] & (labels == 0))
+        # An island becomes an item once it has stayed apart well below its peak. Thin spurs never do.
+        peaks = depth > max(level / NECK, level + 1, depth.max() / 3)
+        for island in np.flatnonzero((np.bincount(islands[peaks], minlength=count) > 0) & ~claimed):
+            labels[islands == island] = labels.max() + 1
+    return labels if labels.any() else filled
+
+
+def _blobs(mask: NDArray[Any], min_area: float) -> Iterator[tuple[int, int, NDArray[Any]]]:
+    """Each connected part's corner and own mask."""
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
+    for label in range(1, count):
+        x, y, width, height, area = stats[label].tolist()
+        if area >= min_area:
+            yield x, y, (labels[y : y + height, x : x + width] == label).view(np.uint8)
+
+
+def _item(pixels: NDArray[Any], x: int, y: int, mask: NDArray[Any], backdrop: NDArray[Any] | None) -> Item:
+    """The item of a mask whose corner lies at (x, y) in the frame."""
+    outline = backgrounds.outlines(mask)[0] + (x, y)
+    left, top, width, height = cv2.boundingRect(outline)
+    inside = cv2.drawContours(np.zeros((height, width), np.uint8), [outline - (left, top)], 0, 1, cv2.FILLED)
+    area = cv2.countNonZero(inside)
+    crop = pixels[top : top + height, left : left + width].copy()
+    if backdrop is not None:
+        framed = np.full((height + 2 * BORDER, width + 2 * BORDER, *pixels.shape[2:]), backdrop, pixels.dtype)
+        framed[BORDER:-BORDER, BORDER:-BORDER][inside > 0] = crop[inside > 0]
+        crop = framed
+    on_edge = ((outline[:, 0] == 0) | (outline[:, 0] == np.array(pixels.shape[1::-1]) - 1)).any(axis=1).sum()
+    (centre_x, centre_y), (along, across), angle = cv2.minAreaRect(outline)
+    rotated = (centre_x + 0.5, centre_y + 0.5, along + 1, across + 1, angle)
+    return Item(left, top, width, height, area, rotated, crop, bool(on_edge > CUT_OFF * area**0.5))
+
+
+def find_items(pixels: NDArray[Any], bit_depth: int = 8, framing: Framing | None = None) -> list[Item]:
+    """Each item on a plain background, top to bottom, or else the whole frame as one item. An empty tray has none.
+
+    With the `framing` of a classifier that learnt single items, each crop shows its item alone, on the background that
+    the classifier knows. Otherwise a crop is the item's box.
+    """
+    expected = framing.background if framing else None
+    colours = to_bgr8(pixels, bit_depth)
+    contrast = backgrounds.contrast_to(colours, backgrounds.background_colour(colours, expected), uneven_light=True)
+    rough = cv2.medianBlur(backgrounds.rough_foreground(contrast), 3)
+    if backgrounds.grain(contrast) > backgrounds.MAX_GRAIN or cv2.connectedComponents(rough)[0] > MAX_BLOBS:
+        return [whole_frame(pixels)]
+    blobs = list(_blobs(rough, MIN_AREA))
+    if len(blobs) == 1 and all(np.array(blobs[0][2].shape) > FILLING * np.array(rough.shape)):
+        alone = framing is not None and rough.size < FILLING**-2 * 4 * framing.largest_area
+        if alone or part_touching(np.pad(blobs[0][2], 1)).max() == 1:
+            return [whole_frame(pixels)]
+
+    backdrop = None
+    if expected is not None:
+        backdrop = np.round((expected if pixels.ndim == 3 else expected.mean()) * ((2**bit_depth - 1) / 255))
+    items = []
+    for x, y, blob in blobs:
+        sharp = backgrounds.trimmed(contrast[y : y + blob.shape[0], x : x + blob.shape[1]], blob)
+        for left, top, piece in _blobs(sharp, MIN_AREA):
+            labels = np.pad(piece, 1)
+            if framing is None or framing.convex:
+                labels = part_touching(labels)
+            for label in range(1, int(labels.max()) + 1):
+                items.append(_item(pixels, x + left - 1, y + top - 1, (labels == label).view(np.uint8), backdrop))
+    dust = max(MIN_AREA, DUST * np.median([item.area for item in items])) if items else 0
+    return sorted((item for item in items if item.area >= dust), key=lambda item: (item.y, item.x))

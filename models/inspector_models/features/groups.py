@@ -1,0 +1,72 @@
+"""The general description of pictures, as named groups of features, and distances between descriptions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inspector_models.features import shape, texture
+from inspector_models.features.pictures import Picture
+from inspector_models.features.pyramid import build_pyramid
+
+Groups = dict[str, NDArray[Any]]  # each group's features, one row a picture
+
+# The features of these groups share a unit, and scaling each by its own spread would blow up the rare ones.
+_HISTOGRAMS = frozenset({"patterns", "patches", "layout", "pose", "stretched pose"})
+MIN_SPREAD = 0.02  # features are logarithms or shares, so a smaller spread is noise
+MAX_DEVIATION = 5  # spreads; one wild feature must not outvote the rest of its group
+
+
+def _describe(picture: Picture) -> Groups:
+    pyramid = build_pyramid(picture)
+    lightness = [texture.derivatives(level, 0) for level in pyramid]
+    filters = np.array([texture.filter_quantiles(rows) for rows in lightness])
+    # Cameras and JPEG carry colour at half the resolution, so its finest level says little.
+    chroma = [texture.filter_quantiles(texture.derivatives(level, plane)) for level in pyramid[1:3] for plane in (1, 2)]
+    groups = {
+        "colour": texture.colour_quantiles(picture, pyramid[0]),
+        "filters": texture.absolute_filters(filters),
+        "relative filters": texture.relative_filters(filters),
+        "colour filters": texture.absolute_filters(np.array(chroma)),
+        "covariance": np.concatenate([texture.log_covariance(pyramid[i], lightness[i]) for i in range(3)]),
+        # Coarse levels have fewer pixels, so their histograms are noisier and count for less.
+        "patterns": np.concatenate([texture.binary_patterns(pyramid[i]) * 0.7**i for i in range(3)]),
+        "layout": shape.layout_features(picture),
+        "size": shape.size_features(picture),
+    }
+    if picture.outline is not None:
+        groups["outline"] = shape.outline_features(picture.outline)
+        groups["pose"] = shape.pose_features(picture, stretch=0)
+        groups["stretched pose"] = shape.pose_features(picture, stretch=1)
+    return groups
+
+
+def describe(pictures: Sequence[Picture]) -> Groups:
+    described = [_describe(picture) for picture in pictures]
+    return {name: np.array([groups[name] for groups in described], np.float32) for name in described[0]}
+
+
+def learn_scaling(name: str, rows: NDArray[Any]) -> NDArray[Any]:
+    """Each feature's centre, gain and bound, such that scaled rows have a mean square length of at most 1."""
+    spread = rows.std(axis=0)
+    unit = np.ones_like(spread) if name in _HISTOGRAMS else spread + MIN_SPREAD
+    length = np.linalg.norm(spread / unit) + MIN_SPREAD * (1 if name in _HISTOGRAMS else np.sqrt(len(spread)))
+    return np.array([rows.mean(axis=0), 1 / (unit * length), np.full_like(spread, MAX_DEVIATION / length)], np.float32)
+
+
+def scaled(rows: NDArray[Any], scaling: NDArray[Any]) -> NDArray[Any]:
+    centre, gain, bound = scaling
+    return np.asarray(np.clip((rows - centre) * gain, -bound, bound))
+
+
+def with_lengths(rows: NDArray[Any]) -> NDArray[Any]:
+    """Anchors for `squared_distances`: the rows, each followed by its squared length."""
+    return np.column_stack([rows, np.einsum("ij,ij->i", rows, rows)])
+
+
+def squared_distances(rows: NDArray[Any], anchors: NDArray[Any]) -> NDArray[Any]:
+    """From each row to each of the anchors that `with_lengths` made."""
+    distances = np.column_stack([-2 * rows, np.ones(len(rows), rows.dtype)]) @ anchors.T
+    distances += np.einsum("ij,ij->i", rows, rows)[:, None]
+    return np.asarray(np.maximum(distances, 0, out=distances))

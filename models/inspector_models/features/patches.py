@@ -1,0 +1,89 @@
+"""Fisher vectors of small colour patches (Perronnin, Sánchez and Mensink, 2010), over a vocabulary that is learnt from
+the user's own images."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from inspector_models.features.pictures import Picture
+from inspector_models.features.pyramid import opponent_levels
+
+SIDE = 5
+LEVELS = 3
+WORDS = 16
+DIMENSIONS = 20  # principal components kept of a patch's 75 values
+MAX_PATCHES = 900  # from one level of one image
+_CHANNEL_GAINS = np.array([1, 2, 2], np.float32)  # colour varies about half as much as lightness
+_FLAT = 0.02  # patches of less contrast are noise, and are not scaled up to match the rest
+_SAMPLE_PICTURES, _SAMPLE_PATCHES = 300, 12_000
+
+
+class Vocabulary(NamedTuple):
+    """A whitening projection and a Gaussian mixture, each with one entry a pyramid level."""
+
+    projections: NDArray[Any]
+    priors: NDArray[Any]
+    means: NDArray[Any]
+    variances: NDArray[Any]
+
+
+def _patches(picture: Picture) -> list[tuple[NDArray[Any], NDArray[Any]]]:
+    """For each level: patches less their mean and contrast, and what that took away but for the lightness."""
+    found = []
+    for level in opponent_levels(picture.pixels, LEVELS):
+        planes = level.transpose(2, 0, 1) * _CHANNEL_GAINS[:, None, None]
+        if min(level.shape[:2]) < 2 * SIDE:
+            planes = np.pad(planes, ((0, 0), (2, 2), (2, 2)), mode="reflect")
+        windows = sliding_window_view(planes, (SIDE, SIDE), axis=(1, 2))
+        step = int(np.ceil((windows.shape[1] * windows.shape[2] / MAX_PATCHES) ** 0.5))
+        raw = windows[:, ::step, ::step].transpose(0, 3, 4, 1, 2).reshape(3, SIDE**2, -1)
+        means = raw.mean(axis=1, keepdims=True)
+        centred = (raw - means).reshape(3 * SIDE**2, -1)
+        contrast = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred) + _FLAT**2)
+        found.append((centred / contrast, np.concatenate([2 * np.log(contrast)[None], 4 * means[1:, 0]])))
+    return found
+
+
+def learn_vocabulary(pictures: Sequence[Picture]) -> Vocabulary:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.mixture import GaussianMixture
+
+    random = np.random.default_rng(0)
+    sample = pictures[:: len(pictures) // _SAMPLE_PICTURES + 1]
+    each = _SAMPLE_PATCHES // len(sample)
+    drawn = [[random.choice(np.concatenate(level).T, each) for level in _patches(picture)] for picture in sample]
+    levels = []
+    for rows in np.concatenate(drawn, axis=1, dtype=np.float64):
+        shapes, rest = np.hsplit(rows, [3 * SIDE**2])
+        variances, axes = (part[..., -DIMENSIONS:] for part in np.linalg.eigh(np.cov(shapes.T)))
+        projection = axes / np.sqrt(variances + 0.1 * variances.mean() + 1e-3)
+        mixture = GaussianMixture(
+            WORDS, covariance_type="diag", tol=0.02, reg_covar=0.02, init_params="k-means++", random_state=0
+        )
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            mixture.fit(np.hstack([shapes @ projection, rest]))
+        levels.append((projection, mixture.weights_ + 1e-4, mixture.means_, mixture.covariances_))
+    return Vocabulary(*(np.array(part, np.float32) for part in zip(*levels, strict=True)))
+
+
+def fisher_vector(picture: Picture, vocabulary: Vocabulary) -> NDArray[Any]:
+    """How the picture's patches would pull each word's mean and variance; signed roots, of unit length a level."""
+    parts = []
+    for (shapes, rest), projection, priors, means, variances in zip(_patches(picture), *vocabulary, strict=True):
+        points = np.concatenate([projection.T @ shapes, rest])
+        squares = points * points
+        offsets = np.log(priors) - (means * means / variances + np.log(variances)).sum(axis=1) / 2
+        likelihood = (means / variances) @ points - (0.5 / variances) @ squares + offsets[:, None]
+        # The floor keeps out subnormal numbers, which are many times slower to multiply.
+        shares = np.exp(np.maximum(likelihood - likelihood.max(axis=0), -30))
+        shares /= shares.sum(axis=0) * shares.shape[1]
+        mass, first, second = shares.sum(axis=1)[:, None], shares @ points.T, shares @ squares.T
+        on_means = (first - mass * means) / np.sqrt(variances)
+        on_variances = ((second - 2 * means * first + mass * means * means) / variances - mass) / 2**0.5
+        pull = (np.hstack([on_means, on_variances]) / np.sqrt(priors)[:, None]).ravel()
+        parts.append(np.sign(pull) * np.sqrt(np.abs(pull) / (np.abs(pull).sum() + 1e-9)))
+    return np.concatenate(parts)

@@ -1,0 +1,86 @@
+"""Steel plate (Wu, Xu and Xu, 2009): wavelet moment invariants, LPP to 8 dimensions, and AdaBoost on trees."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inspector_models.errors import ModelError
+from inspector_models.features.groups import Groups
+from inspector_models.features.pictures import Picture
+from inspector_models.features.wavelets import wavelet_moments
+from inspector_models.naming.lessons import Arrays, Learnt, Lesson, calibrate
+
+FOLDS = 5
+DIMENSIONS = 8
+TREES = 150
+DEPTH = 5  # stumps cannot beat chance among many classes, which stops the boosting
+_NODES = 2 ** (DEPTH + 1) - 1
+
+
+def _features(pictures: Sequence[Picture]) -> NDArray[Any]:
+    return np.array([wavelet_moments(picture.grey) for picture in pictures])
+
+
+def _tree_arrays(boosted: Any) -> Arrays:
+    """The trees as one table each of features, thresholds, children and votes. A leaf is its own child."""
+    shape = (len(boosted.estimators_), _NODES)
+    features, thresholds = np.zeros(shape, np.intp), np.zeros(shape)
+    children, votes = np.zeros((*shape, 2), np.intp), np.zeros((*shape, boosted.n_classes_))
+    say = boosted.estimator_weights_ / boosted.estimator_weights_.sum()
+    for index, estimator in enumerate(boosted.estimators_):
+        tree = estimator.tree_
+        nodes = np.arange(tree.node_count)
+        pairs = np.column_stack([tree.children_left, tree.children_right])
+        features[index, nodes], thresholds[index, nodes] = np.maximum(tree.feature, 0), tree.threshold
+        children[index, nodes] = np.where(pairs < 0, nodes[:, None], pairs)
+        votes[index, nodes, tree.value[:, 0].argmax(axis=1)] = say[index]
+    return {"features": features, "thresholds": thresholds, "children": children, "votes": votes}
+
+
+def _vote(arrays: Arrays, rows: NDArray[Any]) -> NDArray[Any]:
+    points = ((rows - arrays["centre"]) @ arrays["projection"]).astype(np.float32)
+    trees = np.arange(len(arrays["votes"]))
+    nodes = np.zeros((len(points), len(trees)), np.intp)
+    for _ in range(DEPTH):
+        right = np.take_along_axis(points, arrays["features"][trees, nodes], 1) > arrays["thresholds"][trees, nodes]
+        nodes = arrays["children"][trees, nodes, right.astype(np.intp)]
+    return np.asarray(arrays["votes"][trees, nodes].sum(axis=1))
+
+
+def _fit(rows: NDArray[Any], labels: NDArray[Any], settings: dict[str, Any]) -> Arrays:
+    from sklearn.ensemble import AdaBoostClassifier
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.tree import DecisionTreeClassifier
+    from sklearn.utils.class_weight import compute_sample_weight
+
+    from inspector_models.estimators.lpp import LocalityPreservingProjection
+
+    scaler = StandardScaler().fit(rows)
+    scale = np.maximum(scaler.scale_, 1e-6)
+    lpp = LocalityPreservingProjection(DIMENSIONS, **settings)
+    points = lpp.fit_transform((rows - scaler.mean_) / scale)
+    # Leaves of several images keep a tree from being perfect, which would end the boosting at one tree.
+    tree = DecisionTreeClassifier(max_depth=DEPTH, min_samples_leaf=min(3, np.bincount(labels).min()), max_features=3)
+    boosted = AdaBoostClassifier(tree, n_estimators=TREES, random_state=0)
+    try:
+        boosted.fit(points, labels, sample_weight=compute_sample_weight("balanced", labels))
+    except ValueError as error:
+        raise ModelError("wavelet-lpp finds no difference in texture between the classes; try no --method") from error
+    projection = {"centre": scaler.mean_ + lpp.mean_ * scale, "projection": (lpp.components_ / scale).T}
+    return projection | _tree_arrays(boosted)
+
+
+def learn(lesson: Lesson, **settings: Any) -> Learnt:
+    """`settings` are those of `LocalityPreservingProjection`."""
+    rows = _features(lesson.pictures)
+    held_out = np.zeros((len(rows), lesson.class_count))
+    for fold in lesson.folds(FOLDS):
+        held_out[fold] = _vote(_fit(rows[~fold], lesson.labels[~fold], settings), rows[fold])
+    gain = calibrate(held_out[None], lesson)
+    return Learnt(_fit(rows, lesson.labels, settings) | {"gain": gain}, gain * held_out, {})
+
+
+def score(arrays: Arrays, pictures: Sequence[Picture], groups: Groups) -> NDArray[Any]:
+    return np.asarray(arrays["gain"] * _vote(arrays, _features(pictures)))
