@@ -18,8 +18,8 @@ from inspector.pipeline.verdict import Verdict
 from inspector_drivers.frames import Loss
 
 try:
-    import dask
     import distributed
+    from dask.delayed import delayed
 except ImportError as error:
     raise InspectorError("--scheduler needs Dask: install surface-inspector[dask]") from error
 
@@ -39,7 +39,7 @@ def inspect_on_cluster(
     with _connect(address) as client:
         # Unlike scattered data, a task's result can be made again when the workers that held it have died.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            shared = client.compute(dask.delayed((*files, settings), traverse=False, name=f"models-{uuid.uuid4().hex}"))
+            shared = client.compute(delayed((*files, settings), traverse=False, name=f"models-{uuid.uuid4().hex}"))
         waiting, running = deque(enumerate(recordings)), deque[tuple[Recording, Any]]()
         while waiting or running:
             room = TASKS_PER_THREAD * max(sum(client.nthreads().values()), 1)
@@ -80,10 +80,10 @@ class _Task:
 
     def __init__(self, recording: Recording, folder: Path) -> None:
         self._prefix = os.path.join(folder, "")  # noqa: PTH118 - pathlib would respell the user's path
-        self._relative = not any("://" in spec or Path(spec).is_absolute() for spec in recording.specs[:1])
         drawings = recording.drawings and replace(recording.drawings, folder=recording.drawings.folder.absolute())
         self._recording = replace(recording, specs=[self._anchor(spec) for spec in recording.specs], drawings=drawings)
         self._given = dict(zip(self._recording.specs, recording.specs, strict=True))
+        self._lists_files = any(spec != given and not Path(spec).is_file() for spec, given in self._given.items())
 
     def __call__(self, shared: tuple[bytes | None, bytes | None, dict[str, Any]]) -> list[Verdict | Loss]:
         *files, settings = shared
@@ -102,4 +102,4 @@ class _Task:
         return (self._prefix if Path(spec).exists() else glob.escape(self._prefix)) + spec
 
     def _as_given(self, source: str) -> str:
-        return self._given.get(source) or (source.removeprefix(self._prefix) if self._relative else source)
+        return self._given.get(source) or (source.removeprefix(self._prefix) if self._lists_files else source)

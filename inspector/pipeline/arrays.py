@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from inspector.errors import InspectorError
 from inspector_drivers.frames import Frame
-from inspector_drivers.pixels import check_size, depth_holding, drop_equal_channels, fit_depth
+from inspector_drivers.pixels import check_size, drop_equal_channels, fit_depth, settle_depth
 
 CHANNELS = (1, 3, 4)
 
@@ -25,7 +25,7 @@ def as_frames(arrays: Iterable[Any], bit_depth: int | None = None, least_depth: 
         try:
             pixels = _as_pixels(array)
             if pixels.dtype == np.uint16:
-                bit_depth = bit_depth or max(depth_holding(int(pixels.max())), least_depth)
+                bit_depth = bit_depth or max(settle_depth([pixels]), least_depth)
                 pixels = fit_depth(pixels, bit_depth)
         except ValueError as error:
             raise InspectorError(f"image {number}: {error}") from None
