@@ -1,5 +1,203 @@
-"""The `control` command."""
+"""The `control` and `health` commands."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from inspector.cli import options
+from inspector.errors import InspectorError
+
+if TYPE_CHECKING:
+    from inspector.feed.client import FeedClient
+    from inspector.service.commands import LineState
+
+ANSWER_SECONDS = 3.0  # to learn that no service is there
+COMMAND_SECONDS = 130.0  # a change of article may open the cameras again, and again to undo it
+
 app = typer.Typer()
+control = typer.Typer(no_args_is_help=True)
+app.add_typer(control, name="control")
+
+Feed = Annotated[str | None, typer.Option("--feed", metavar="ENDPOINT", help="By default, that of the state folder.")]
+State = Annotated[Path | None, typer.Option("--state", help="The service's state folder, which holds the key.")]
+Config = Annotated[Path | None, typer.Option("--config", help="The service's line.toml, in place of --state.")]
+
+
+@dataclass(frozen=True)
+class Target:
+    """Which service is meant. The options may stand before the action or after it."""
+
+    feed: str | None = None
+    state: Path | None = None
+    config: Path | None = None
+    as_json: bool = False
+
+    def over(self, context: typer.Context) -> "Target":
+        outer = context.obj or Target()
+        return Target(**{name: value or getattr(outer, name) for name, value in vars(self).items()})
+
+    def client(self) -> "FeedClient":
+        from inspector.feed.client import FeedClient
+        from inspector.settings.flags import state_folder
+
+        return FeedClient(self.feed, state=self.state or state_folder(self.config), timeout=ANSWER_SECONDS)
+
+    def send(self, **payload: Any) -> "LineState":
+        from inspector.service.commands import LineState
+
+        client = self.client()
+        client.status()
+        given = {name: value for name, value in payload.items() if value is not None}
+        return LineState.model_validate(client.command(given, COMMAND_SECONDS))
+
+    def show(self, line: "LineState") -> None:
+        if self.as_json:
+            print(line.model_dump_json())
+            return
+        doing = f"teaching {line.teaching}" if line.teaching else "paused" if line.paused else "running"
+        print(
+            f"{doing}; roll: {line.roll or 'none'}; article: {line.article or 'none'}; sensitivity: {line.sensitivity:g}"
+        )
+
+
+def _tell(context: typer.Context, target: Target, **payload: Any) -> None:
+    target = target.over(context)
+    target.show(target.send(**payload))
+
+
+@control.callback()
+def _choose_service(
+    context: typer.Context, feed: Feed = None, state: State = None, config: Config = None, as_json: options.Json = False
+) -> None:
+    """Tell a running service to start a roll, change the article, pause or teach."""
+    context.obj = Target(feed, state, config, as_json)
+
+
+@control.command("start-roll")
+def start_roll(
+    context: typer.Context,
+    roll: Annotated[str | None, typer.Argument(help="Its id; by default roll-1, roll-2...")] = None,
+    article: Annotated[str | None, typer.Option(help="Change to this article first.")] = None,
+    feed: Feed = None,
+    state: State = None,
+    config: Config = None,
+    as_json: options.Json = False,
+) -> None:
+    """End the open roll, and start the next."""
+    _tell(context, Target(feed, state, config, as_json), action="start-roll", roll=roll, article=article)
+
+
+@control.command("end-roll")
+def end_roll(
+    context: typer.Context, feed: Feed = None, state: State = None, config: Config = None, as_json: options.Json = False
+) -> None:
+    """End the open roll, and grade it."""
+    _tell(context, Target(feed, state, config, as_json), action="end-roll")
+
+
+@control.command("article")
+def change_article(
+    context: typer.Context,
+    name: str,
+    feed: Feed = None,
+    state: State = None,
+    config: Config = None,
+    as_json: options.Json = False,
+) -> None:
+    """Change to another article."""
+    _tell(context, Target(feed, state, config, as_json), action="article", article=name)
+
+
+@control.command("sensitivity")
+def set_sensitivity(
+    context: typer.Context,
+    value: float,
+    feed: Feed = None,
+    state: State = None,
+    config: Config = None,
+    as_json: options.Json = False,
+) -> None:
+    """Set the sensitivity, until the article changes."""
+    _tell(context, Target(feed, state, config, as_json), action="sensitivity", sensitivity=value)
+
+
+@control.command()
+def pause(
+    context: typer.Context, feed: Feed = None, state: State = None, config: Config = None, as_json: options.Json = False
+) -> None:
+    """Stop inspecting. A camera's frames become gaps, and a file waits."""
+    _tell(context, Target(feed, state, config, as_json), action="pause")
+
+
+@control.command()
+def resume(
+    context: typer.Context, feed: Feed = None, state: State = None, config: Config = None, as_json: options.Json = False
+) -> None:
+    """End a pause, or give up teaching."""
+    _tell(context, Target(feed, state, config, as_json), action="resume")
+
+
+@control.command()
+def teach(
+    context: typer.Context,
+    name: str,
+    frames: Annotated[int | None, typer.Option(help="Of good material, from each camera.  [default: 30]")] = None,
+    wait: Annotated[bool, typer.Option(help="Return only once the article is learnt.")] = True,
+    feed: Feed = None,
+    state: State = None,
+    config: Config = None,
+    as_json: options.Json = False,
+) -> None:
+    """Learn a new article from the next stretch of material, and change to it."""
+    target = Target(feed, state, config, as_json).over(context)
+    line = target.send(action="teach", article=name, frames=frames)
+    while wait and line.teaching:
+        time.sleep(0.2)
+        line = target.send(action="describe")
+    if wait and (line.teaching_failed or line.article != name.strip()):
+        raise InspectorError(f"{name} was not taught: {line.teaching_failed or 'teaching was given up'}")
+    target.show(line)
+
+
+@control.command()
+def review(
+    context: typer.Context,
+    id: Annotated[str, typer.Argument(help="The defect's id.")],
+    decision: Literal["confirmed", "dismissed", "relabelled"],
+    label: Annotated[str | None, typer.Option(help="The new label.")] = None,
+    feed: Feed = None,
+    state: State = None,
+    config: Config = None,
+    as_json: options.Json = False,
+) -> None:
+    """Confirm, dismiss or relabel a defect."""
+    _tell(context, Target(feed, state, config, as_json), action="review", id=id, decision=decision, label=label)
+
+
+@control.command()
+def status(
+    context: typer.Context, feed: Feed = None, state: State = None, config: Config = None, as_json: options.Json = False
+) -> None:
+    """Show the roll, the article and the articles that there are."""
+    target = Target(feed, state, config, as_json).over(context)
+    target.show(line := target.send(action="describe"))
+    if not target.as_json:
+        print(f"articles: {', '.join(line.articles) or 'none'}")
+
+
+@app.command()
+def health(feed: Feed = None, state: State = None, config: Config = None, as_json: options.Json = False) -> None:
+    """Exit with 0 if the service answers and is healthy, and else with 1."""
+    from inspector.feed.client import NoAnswerError
+
+    try:
+        now = Target(feed, state, config, as_json).client().status()
+    except NoAnswerError as error:
+        typer.echo(f"unhealthy: {error}", err=True)
+        raise typer.Exit(1) from None
+    verdict = "healthy" if now.healthy else f"unhealthy: {'; '.join(now.faults)}"
+    print(now.model_dump_json() if as_json else verdict)
+    raise typer.Exit(0 if now.healthy else 1)

@@ -1,5 +1,99 @@
 """The `run` command."""
 
+from pathlib import Path
+from typing import Annotated, Literal
+
 import typer
 
+from inspector.cli import options
+
 app = typer.Typer()
+
+
+@app.command()
+def run(
+    source: Annotated[
+        str | None,
+        typer.Argument(metavar="[SOURCE]", help="Images, a video, genicam://SERIAL, sim:// or a camera of --config."),
+    ] = None,
+    model: options.Model = None,
+    classifier: options.Classifier = None,
+    config: Annotated[Path | None, typer.Option(help="A line.toml with cameras and articles; flags win.")] = None,
+    feed: Annotated[
+        str | None, typer.Option(metavar="ENDPOINT", help=f"Where to publish.  [default: {options.DEFAULT_FEED}]")
+    ] = None,
+    state: Annotated[
+        Path | None, typer.Option(help=f"The folder of the journal.  [default: {options.DEFAULT_STATE}]")
+    ] = None,
+    fps: Annotated[float | None, typer.Option(help="Play a file or the simulator at this pace, as a camera.")] = None,
+    article: Annotated[str | None, typer.Option(help="The article of --config to start with.")] = None,
+    sensitivity: options.Sensitivity = None,
+    min_size: options.MinSize = None,
+    region: options.Region = None,
+    mask: options.Mask = None,
+    accept: Annotated[
+        list[str] | None, typer.Option(metavar="LABEL", help="With a classifier alone: a label of items that pass.")
+    ] = None,
+    mm_per_pixel: options.MmPerPixel = None,
+    motion: options.Motion = None,
+    enters: Annotated[
+        Literal["bottom", "top", "left", "right"] | None, typer.Option(help="Where new material enters the frame.")
+    ] = None,
+    mm_per_count: Annotated[float | None, typer.Option(help="Follow the camera's encoder, at this scale.")] = None,
+    mm_per_second: Annotated[float | None, typer.Option(help="Take the web to move at this set speed.")] = None,
+    frames: options.Frames = None,
+    start: options.Start = None,
+    end: options.End = None,
+    bit_depth: options.BitDepth = None,
+    producers: options.Producers = None,
+    record: Annotated[bool, typer.Option("--record", help="Record losslessly into the state folder.")] = False,
+    threads: Annotated[int | None, typer.Option(help="That inspect each camera; by default one a core.")] = None,
+    metrics: Annotated[str | None, typer.Option(metavar="[HOST:]PORT", help="Serve Prometheus metrics here.")] = None,
+    log_format: Annotated[Literal["text", "json"] | None, typer.Option(help="Of the log on standard error.")] = None,
+) -> None:
+    """Inspect cameras or a recording, and publish the results.
+
+    With no model and no classifier, a camera only shows its picture to the console, for setting it up.
+    """
+    from inspector.service.foreground import run_in_foreground
+    from inspector.settings.flags import settings_from_flags
+
+    settings = settings_from_flags(
+        config,
+        source,
+        line={
+            ("feed", "endpoint"): feed,
+            ("state",): state,
+            ("article",): article,
+            ("metrics",): metrics,
+            ("log", "format"): log_format,
+        },
+        camera={
+            "fps": fps,
+            "frames": frames,
+            "start": start,
+            "end": end,
+            "bit_depth": bit_depth,
+            "producers": producers or None,
+            "region": region.split(",") if region else None,
+            "mask": mask,
+            "record": record or None,
+            "threads": threads,
+            "motion": motion,
+            "mm_per_pixel": mm_per_pixel,
+            "enters": enters,
+            "mm_per_count": mm_per_count,
+            "mm_per_second": mm_per_second,
+        },
+        article={
+            "model": model,
+            "classifier": classifier,
+            "sensitivity": sensitivity,
+            "min_size": min_size,
+            "accept": accept or None,
+        },
+    )
+    from inspector.cli.terminal import progress
+
+    if not run_in_foreground(settings, progress):
+        raise typer.Exit(1)

@@ -14,7 +14,7 @@ class Payload(BaseModel):
 
 
 class StartRoll(Payload):
-    """End the open roll, if there is one, and start the next. Without `roll`, the id is made from the time."""
+    """End the open roll, if there is one, and start the next. Without `roll`, it is numbered: roll-1, roll-2...."""
 
     action: Literal["start-roll"] = "start-roll"
     roll: Name | None = None
@@ -89,5 +89,6 @@ class LineState(BaseModel):
     sensitivity: float = 1.0
     paused: bool = False
     teaching: str | None = None  # the article being taught
+    teaching_failed: str | None = None  # why the last teaching gave no article
     cameras: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()  # the classes of the article's classifiers

@@ -111,4 +111,5 @@ class Recipe(Table):
     classifier: ModelFile | None = None
     sensitivity: Sensitivity = 1.0
     min_size: NonNegativeInt = 0
+    accept: tuple[str, ...] | None = None  # with a classifier alone: the labels of items that leave a frame good
     features: Features = ()

@@ -48,13 +48,14 @@ def _is_address(text: str) -> str:
 class Article(Recipe):
     """A product that the line makes. `cameras` holds what differs from one camera to the next."""
 
-    cameras: dict[str, Recipe] = {}
+    cameras: dict[str, Recipe] = Field(default_factory=dict)
     grading: GradingRules | None = None
 
     def recipe(self, camera: str) -> Recipe:
         own = self.cameras.get(camera, Recipe())
-        values = {name: getattr(own if name in own.model_fields_set else self, name) for name in Recipe.model_fields}
-        return Recipe.model_construct(**values | {"features": self.features + own.features})
+        shared = {name: getattr(self, name) for name in Recipe.model_fields}
+        differing = {name: getattr(own, name) for name in own.model_fields_set}
+        return Recipe().model_copy(update=shared | differing | {"features": self.features + own.features})
 
 
 class Limits(JournalLimits):
@@ -69,17 +70,17 @@ class LogSettings(Table):
 
 
 class LineSettings(Table):
-    state: Folder = Field(default="inspector-state", validate_default=True)  # type: ignore[assignment]
+    state: Folder = Field(default="inspector-state", validate_default=True)
     article: Name | None = None  # the one to start with; by default the first
     metrics: Annotated[str, AfterValidator(_is_address)] | None = None
     feed: FeedSettings = FeedSettings()
     limits: Limits = Limits()
     log: LogSettings = LogSettings()
     grading: GradingRules = GradingRules()
-    cameras: Annotated[
-        dict[Annotated[str, AfterValidator(_fits_topics_and_folders)], CameraSettings], Field(max_length=MAX_CAMERAS)
-    ] = {}
-    articles: dict[Name, Article] = {}
+    cameras: dict[Annotated[str, AfterValidator(_fits_topics_and_folders)], CameraSettings] = Field(
+        default_factory=dict, max_length=MAX_CAMERAS
+    )
+    articles: dict[Name, Article] = Field(default_factory=dict)
 
     @field_validator("feed", mode="before")
     @classmethod
@@ -123,6 +124,8 @@ class LineSettings(Table):
                 raise ValueError(f"{place}: needs a model or a classifier for the camera {camera}")
             if recipe.model is None and recipe.sensitivity != 1:
                 raise ValueError(f"{place}.sensitivity: has no effect without a model")
+            if recipe.model is not None and recipe.accept is not None:
+                raise ValueError(f"{place}.accept: has no effect with a model, since it is for grading items")
 
     def _check_features(self, camera: str) -> None:
         """A camera keeps a feature until it is set again, so each article must say what any other does."""

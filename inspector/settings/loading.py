@@ -21,10 +21,14 @@ MAX_FILE_BYTES = 1_000_000  # a line of a thousand articles fits several times
 Place = tuple[str, ...]
 
 
-def load_settings(path: Path | None, flags: Mapping[Place, Any] | None = None) -> LineSettings:
-    """The settings of a line. Relative paths start at the file's folder, but for a `Path` in `flags`."""
-    table = read_table(path) if path else {}
-    return check_settings(table, path, flags or {})
+def load_settings(path: Path, *, models_exist: bool = True) -> LineSettings:
+    """The settings of a line. Relative paths start at the file's folder."""
+    table = read_table(path)
+    return check_table(table, path, add_environment(table), models_exist=models_exist)
+
+
+def check_settings(table: dict[str, Any], path: Path, _: object, *, models_exist: bool = True) -> LineSettings:
+    return load_settings(path, models_exist=models_exist)
 
 
 def read_table(path: Path) -> dict[str, Any]:
@@ -43,26 +47,33 @@ def read_table(path: Path) -> dict[str, Any]:
         raise InspectorError(f"{path}: {error}{hint}") from error
 
 
-def check_settings(
-    table: dict[str, Any], path: Path | None, flags: Mapping[Place, Any], *, models_exist: bool = True
-) -> LineSettings:
-    origins: dict[Place, str] = {}
+def add_environment(table: dict[str, Any]) -> dict[Place, str]:
+    """Lay INSPECTOR_TABLE__KEY variables over the table, and return the variable's name for each place."""
+    origins = {}
     for name, text in sorted(os.environ.items()):
         keys = name.removeprefix(ENVIRONMENT_PREFIX).split("__")
         if name.startswith(ENVIRONMENT_PREFIX) and (len(keys) > 1 or keys[0].lower() in LineSettings.model_fields):
-            origins[_put(table, keys, _parse_value(text), fold_case=True)] = name
-    for place, value in flags.items():
-        origins[_put(table, place, value, fold_case=False)] = "the command line"
+            origins[put(table, keys, _parse_value(text), fold_case=True)] = name
+    return origins
+
+
+def check_table(
+    table: dict[str, Any], path: Path | None, origins: Mapping[Place, str], *, models_exist: bool = True
+) -> LineSettings:
+    """An error names its place, and where that came from: `origins`, or else the file."""
+    context = {"folder": path.parent if path else Path(), "models_exist": models_exist}
     try:
-        return LineSettings.model_validate(
-            table, context={"folder": path.parent if path else Path(), "models_exist": models_exist}
-        )
+        return LineSettings.model_validate(table, context=context)
     except ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling says more.
         first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
         place = tuple(map(str, first["loc"]))
-        origin = next((origin for key, origin in origins.items() if place[: len(key)] == key), path)
-        parts = (origin, ".".join(map(_quoted, place)), _explain(first))
+        origin = next((origin for key, origin in origins.items() if place[: len(key)] == key), None)
+        if origin is None and first["type"] == "extra_forbidden":
+            origin = next((origin for key, origin in origins.items() if key[: len(place)] == place), None)
+        if origin and origin.startswith("--"):
+            raise InspectorError(f"{origin}: {_explain(first)}") from None
+        parts = (origin or path, ".".join(map(_quoted, place)), _explain(first))
         raise InspectorError(": ".join(str(part) for part in parts if part)) from None
 
 
@@ -73,7 +84,7 @@ def _parse_value(text: str) -> Any:
         return text
 
 
-def _put(table: dict[str, Any], keys: Sequence[str], value: Any, *, fold_case: bool) -> Place:
+def put(table: dict[str, Any], keys: Sequence[str], value: Any, *, fold_case: bool = False) -> Place:
     """Set a nested key, and return it as the table spells it."""
     place: list[str] = []
     for key in keys:

@@ -4,7 +4,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from inspector.settings.cameras import CameraSettings
-from inspector.settings.loading import check_settings, read_table
+from inspector.settings.loading import load_settings
 from inspector_drivers.options import SourceOptions
 
 
@@ -17,7 +17,7 @@ def resolve_source(
     Models need not exist yet, so that the camera can be used to train them.
     """
     options = options or SourceOptions()
-    line = check_settings(read_table(config), config, {}, models_exist=False) if config else None
+    line = load_settings(config, models_exist=False) if config else None
     if line is None or spec not in line.cameras:
         return spec, options, None
     camera = line.cameras[spec]

@@ -1,0 +1,198 @@
+"""The account of one camera's frames: each becomes a verdict or lies in a gap, also across a restart."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import BaseModel
+
+from inspector.feed.messages import Event, Item, Outcome, RollEvent
+from inspector.feed.server.feed import FeedServer
+from inspector.pipeline.verdict import Verdict, frame_message, loss_message
+from inspector.service import losses
+from inspector.service.protocol import Unjudged
+from inspector.tracking.geometry import Geometry
+from inspector.tracking.tracker import Tracker
+from inspector_drivers.frames import Loss
+
+HOLD_SECONDS = 0.5  # the longest that a gap, or a frame that the tracker wants to see the next of, is held back
+
+
+class Roll(BaseModel, frozen=True):
+    id: str
+    article: str | None = None
+    grading: dict[str, Any] | None = None
+    source: str | None = None  # set where the roll is one finite recording, and so ends with this run
+
+
+class Progress(BaseModel):
+    """Committed with a camera's events, and each second. Everything before `frame` and `time` is in the journal."""
+
+    frame: int = 0
+    time: float = 0.0
+    source: str = ""
+    downtime: str | None = losses.CRASHED  # the reason for the gap if the service starts from here; None for no gap
+    geometry: Geometry = Geometry()
+    roll: Roll | None = None
+    roll_frames: int = 0
+    position_mm: float | None = None
+    material_mm: tuple[float | None, float | None] = (None, None)
+
+
+def progress_key(camera: str) -> str:
+    return f"camera/{camera}"
+
+
+class Account:
+    """For one thread at a time."""
+
+    def __init__(self, camera: str, source: str, geometry: Geometry, feed: FeedServer) -> None:
+        self.camera = camera
+        self.next_frame = 0
+        self.counts: Counter[Outcome] = Counter()
+        self.items: Counter[str] = Counter()
+        self.events: Counter[str] = Counter()
+        self.last_fault: str | None = None  # why the latest frame that should have been inspected was not
+        self.faults = 0
+        self.progress = Progress(time=time.time(), source=source, geometry=geometry)
+        self._feed = feed
+        self._tracker = Tracker(geometry, camera)
+        self._accounted_to = self.progress.time
+        self._heard = time.monotonic()
+        self._unjudged: Loss | None = None
+        self._unjudged_since = 0.0
+
+    def recover(self, saved: Progress) -> None:
+        """Go on with the roll of an earlier run, and announce the time in between."""
+        source, self.progress = self.progress.source, saved.model_copy(update={"downtime": losses.CRASHED})
+        self._restart_tracker(saved.geometry)
+        if saved.downtime:
+            now = self.progress.time = self._accounted_to = max(time.time(), saved.time)
+            self.progress.frame = 0
+            self._submit(self._tracker.lose(Loss(saved.frame, None, saved.time, now, saved.downtime, saved.source)))
+        self.progress.frame, self.progress.time, self.progress.source = 0, self._accounted_to, source
+
+    def use_geometry(self, geometry: Geometry) -> None:
+        if geometry != self._tracker.geometry:
+            self._restart_tracker(geometry)
+
+    def set_roll(self, roll: Roll | None) -> None:
+        if roll == self.progress.roll:
+            return
+        self._release_unjudged()
+        if self.progress.roll:
+            self._end_roll()
+        if roll:
+            self.progress.roll, self.progress.position_mm = roll, None
+            self._submit(self._tracker.start_roll(roll.id, roll.article, roll.grading, source=roll.source))
+
+    def enter(self, result: Verdict | Loss) -> None:
+        self._heard = time.monotonic()
+        if isinstance(result, Loss):
+            if message := loss_message(result, self.camera):
+                self._feed.publish(message)
+            self.counts["uninspected"] += result.count or 0
+            self.faults, self.last_fault = self.faults + 1, result.reason
+            self.next_frame = max(self.next_frame, result.first_frame + (result.count or 0))
+            self._release_unjudged()
+            self._lose(result)
+            return
+        self._feed.publish(frame_message(result, self.camera))
+        self.counts[result.outcome] += 1
+        self.next_frame, self._accounted_to = result.frame + 1, result.time
+        if isinstance(result, Unjudged):
+            self._gather(losses.loss_of(result.frame, result.time, result.source, str(result.reason)))
+            return
+        if result.outcome == "uninspected":
+            self.faults, self.last_fault = self.faults + 1, result.reason
+        self._release_unjudged()
+        # The tracker may hold this frame until the next, so a crash's gap starts with it and not after it.
+        self.progress.frame, self.progress.time = result.frame, result.time
+        self._submit(self._tracker.observe(result))
+
+    def lose_time(self, reason: str) -> None:
+        """Announce a gap up to now, in which nobody counted the frames."""
+        self._release_unjudged()
+        until = max(time.time(), self._accounted_to)
+        self._lose(Loss(self.next_frame, None, self._accounted_to, until, reason, self.progress.source))
+
+    def note_silence(self) -> None:
+        """A live camera is known to be well. If it gives no frames, it waits for a trigger, and none is missing."""
+        if time.monotonic() - self._heard > HOLD_SECONDS:
+            self._release_unjudged()
+            self._submit(self._tracker.flush())
+            self._accounted_to = max(self._accounted_to, time.time() - 2 * HOLD_SECONDS)
+            self.progress.frame, self.progress.time = self.next_frame, self._accounted_to
+
+    def tick(self) -> None:
+        if self._unjudged and time.monotonic() - self._unjudged_since > HOLD_SECONDS:
+            self._release_unjudged()
+
+    def save(self, events: Iterable[Event] = ()) -> None:
+        """Journal `events`, and the progress after them."""
+        progress, tracker = self.progress, self._tracker
+        progress.roll_frames = tracker.roll_frames
+        if (position := tracker.position_mm) is not None:
+            progress.position_mm = position
+        if (material := tracker.material_mm)[0] is not None:
+            progress.material_mm = material
+        self._feed.submit(events, tracker.crops, {progress_key(self.camera): progress.model_dump(mode="json")})
+
+    def close(self, *, for_good: bool) -> None:
+        """Give each open defect its final event. Unless it is for good, the roll stays open for the next run."""
+        self._release_unjudged()
+        self._submit(self._tracker.flush())
+        self.progress.frame, self.progress.time = self.next_frame, self._accounted_to
+        self.progress.downtime = None if for_good else losses.STOPPED
+        if for_good:
+            self._end_roll()
+        self.save()
+        if not for_good:
+            events = [event for event in self._tracker.finish() if not isinstance(event, RollEvent)]
+            self._feed.submit(events, self._tracker.crops)
+
+    def _end_roll(self) -> None:
+        events, saved = self._tracker.end_roll(), self.progress
+        for index, event in enumerate(events):
+            # Resumed, and ended before any frame came: only the saved progress knows how far the roll got.
+            if isinstance(event, RollEvent) and event.length_mm is None and saved.position_mm is not None:
+                length = saved.position_mm - saved.geometry.offset_along_mm
+                across, width = saved.material_mm
+                events[index] = event.model_copy(update={"length_mm": length, "across_mm": across, "width_mm": width})
+        saved.roll, saved.position_mm, saved.material_mm = None, None, (None, None)
+        self._submit(events)
+
+    def _restart_tracker(self, geometry: Geometry) -> None:
+        progress = self.progress
+        progress.geometry, self._tracker = geometry, Tracker(geometry, self.camera)
+        if roll := progress.roll:
+            resume: dict[str, Any] = {"resume_mm": progress.position_mm, "resume_frames": progress.roll_frames}
+            self._submit(self._tracker.start_roll(roll.id, roll.article, roll.grading, source=roll.source, **resume))
+
+    def _gather(self, loss: Loss) -> None:
+        if both := losses.joined(self._unjudged, loss):
+            self._unjudged = both
+        else:
+            self._release_unjudged()
+            self._unjudged, self._unjudged_since = loss, time.monotonic()
+
+    def _release_unjudged(self) -> None:
+        if loss := self._unjudged:
+            self._unjudged = None
+            self._lose(loss)
+
+    def _lose(self, loss: Loss) -> None:
+        self._accounted_to = max(self._accounted_to, loss.until)
+        self.progress.frame, self.progress.time = loss.first_frame + (loss.count or 0), loss.until
+        self._submit(self._tracker.lose(loss))
+
+    def _submit(self, events: list[Event]) -> None:
+        if not events:
+            return
+        for event in events:
+            if getattr(event, "final", True) and not getattr(event, "merged_into", None):
+                self.events[event.type] += 1
+            if isinstance(event, Item):
+                self.items[event.label] += 1
+        self.save(events)

@@ -1,0 +1,105 @@
+"""The whole path on simulated cloth, in a temporary folder and on free ports."""
+
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from inspector.errors import InspectorError
+from inspector.feed.client import FeedClient
+from inspector.feed.messages import Alarm, Defect, Gap, Message
+from inspector.feed.subscriber import Subscriber
+from inspector.service.commands import StartRoll
+from inspector.service.foreground import stop_requests, summarise
+from inspector.service.logs import configure_logs
+from inspector.service.service import FAREWELL_SECONDS, Service
+from inspector.settings.line import LineSettings
+from inspector.settings.loading import check_table
+
+CLOTH = "sim://?width=1024&height=480&margin=40"
+MM_PER_PIXEL = 0.5  # the simulator's own
+GOOD_FRAMES = 16
+SHORT_RUN = {"source": f"{CLOTH}&seed=1", "frames": 50, "fps": 25}
+# A defect every few seconds, at 58 metres a minute.
+ENDLESS_RUN = {"source": f"{CLOTH}&seed=1&defects=0.08", "fps": 4}
+
+
+def run_demo(feed: str | None, console: bool, port: int | None) -> None:
+    configure_logs("text", "warning")
+    with ExitStack() as running:
+        listeners = running.enter_context(stop_requests())
+        folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="inspector-demo-")))
+        _say(f"Learning good cloth from {GOOD_FRAMES} simulated frames. A first run also compiles the kernels.")
+        settings = _settings(folder, _train(folder), feed, ENDLESS_RUN if console else SHORT_RUN)
+        service = running.enter_context(Service(settings))
+        listeners(service.stop)
+        _say(f"The service inspects cloth with defects, and publishes at {service.feed.endpoint}.")
+        if console:
+            _say(f"The operator's page is at {running.enter_context(_page(settings.state, port))} until Ctrl-C.")
+        _say("A subscriber gets:")
+        subscriber = threading.Thread(target=_subscribe, args=(service, settings.state, console), daemon=True)
+        subscriber.start()
+        service.run(catch_up=FAREWELL_SECONDS)
+        if service.begun.is_set():
+            subscriber.join(timeout=2)
+            _say("\n".join(summarise(service)))
+
+
+def _train(folder: Path) -> Path:
+    from inspector.training.teaching import train
+    from inspector_drivers.opening import open_source
+    from inspector_drivers.options import SourceOptions
+
+    train(open_source(CLOTH, SourceOptions(frames=GOOD_FRAMES, training=True))).save(folder / "cloth.model")
+    return folder / "cloth.model"
+
+
+def _settings(folder: Path, model: Path, feed: str | None, camera: dict[str, object]) -> LineSettings:
+    table = {
+        "state": folder / "state",
+        "feed": {"endpoint": feed or "tcp://127.0.0.1:0"},
+        "cameras": {"cam0": {**camera, "mm_per_pixel": MM_PER_PIXEL}},
+        "articles": {"plain-weave": {"model": model}},
+    }
+    return check_table(table, None, {("feed",): "--feed"})
+
+
+@contextmanager
+def _page(state: Path, port: int | None) -> Iterator[str]:
+    from inspector.console.serving import DEFAULT_PORT, serve_console
+
+    with ExitStack() as serving:
+        try:
+            url = serving.enter_context(serve_console(None, state, port=DEFAULT_PORT if port is None else port))
+        except InspectorError:
+            if port is not None:
+                raise
+            url = serving.enter_context(serve_console(None, state, port=0))
+        yield url
+
+
+def _subscribe(service: Service, state: Path, start_roll: bool) -> None:
+    with Subscriber(state=state, from_start=True, until_end=True) as subscriber:
+        if start_roll:
+            service.begun.wait()
+            FeedClient(state=state).command(StartRoll())
+        for delivery in subscriber:
+            if line := _describe(delivery.message):
+                _say(f"  {line}")
+
+
+def _describe(message: Message) -> str | None:
+    if isinstance(message, Defect) and message.final and not message.merged_into and (place := message.position):
+        box = message.box
+        return (
+            f"defect in frame {message.frame:>2}, box {box.width}x{box.height} at ({box.x}, {box.y}), "
+            f"score {message.score:.1f}: {place.along_mm / 1000:.2f} m along, {place.across_mm:.0f} mm across"
+        )
+    if isinstance(message, Gap):
+        return f"gap from frame {message.first_frame}: {message.reason}"
+    return f"alarm: {message.text}" if isinstance(message, Alarm) else None
+
+
+def _say(text: str) -> None:
+    print(text, flush=True)

@@ -1,0 +1,80 @@
+"""The service as a process's whole job: its log, its signals, and what it says at the end."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from inspector.service.logs import configure_logs
+from inspector.service.service import Service
+from inspector.service.station import TICK_SECONDS
+from inspector.settings.line import LineSettings
+
+Progress = Callable[[Iterator[int], str, int | None], Iterator[int]]
+
+
+def run_in_foreground(settings: LineSettings, progress: Progress) -> bool:
+    """Return False if a finite source was not all inspected."""
+    configure_logs(settings.log.format, settings.log.level)
+    with stop_requests() as listeners, Service(settings) as service:
+        listeners(service.stop)
+        threading.Thread(target=_show_progress, args=(service, progress), name="progress", daemon=True).start()
+        complete = service.run()
+    if service.begun.is_set():
+        print(*summarise(service), sep="\n")
+    return complete
+
+
+@contextmanager
+def stop_requests() -> Iterator[Callable[[Callable[[], None]], None]]:
+    """Catch Ctrl-C and SIGTERM. Gives a function that names who is to hear of them, also of those before."""
+    early: list[None] = []
+    listener: Callable[[], None] = lambda: early.append(None)  # noqa: E731
+
+    def listen(new: Callable[[], None]) -> None:
+        nonlocal listener
+        listener = new
+        if early:
+            new()
+
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
+    before = {number: signal.signal(number, lambda *_: listener()) for number in numbers}
+    try:
+        yield listen
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def summarise(service: Service) -> Iterator[str]:
+    for name, station in service.stations.items():
+        counts, events = station.account.counts, station.account.events
+        yield (
+            f"{name}: {station.account.next_frame} frames ({counts['good']} good, {counts['defective']} defective, "
+            f"{counts['uninspected']} uninspected); defects: {events['defect']}, gaps: {events['gap']}"
+        )
+        if items := station.account.items:
+            yield f"{name}: {items.total()} items ({', '.join(f'{n} {label}' for label, n in items.most_common())})"
+    graded = service.rolls.last_graded
+    if graded and graded.summary and (grade := graded.summary["grade"])["points_per_100"] is not None:
+        figures = f"{grade['points_per_100']:.1f} points in 100 square {grade['unit']}, limit {grade['limit']:g}"
+        yield f"{graded.roll}: {grade['result']} ({figures})"
+
+
+def _show_progress(service: Service, progress: Progress) -> None:
+    service.begun.wait()
+    stations = service.stations.values()
+    lengths = [station.ready.length for station in stations if station.ready and station.ready.length]
+
+    def frames() -> Iterator[int]:
+        shown = 0
+        while not all(station.phase == "ended" for station in stations):
+            time.sleep(TICK_SECONDS)
+            taken = sum(station.account.next_frame for station in stations)
+            yield from range(shown, taken)
+            shown = taken
+
+    if len(lengths) == len(stations):
+        for _ in progress(frames(), "Inspecting", sum(lengths)):
+            pass

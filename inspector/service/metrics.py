@@ -1,0 +1,72 @@
+"""Prometheus metrics. Counters are read when they are scraped, so they cost inspection nothing."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, start_http_server
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from inspector.errors import InspectorError
+from inspector.feed.messages import Outcome
+from inspector.feed.server.feed import FeedServer
+from inspector.service.station import Station
+
+LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5)
+
+
+class _Line(Collector):
+    def __init__(self, stations: Mapping[str, Station], feed: FeedServer, lock: threading.Condition) -> None:
+        self._stations, self._feed, self._lock = stations, feed, lock
+
+    def collect(self) -> Iterator[Metric]:
+        frames = CounterMetricFamily("inspector_frames", "Frames taken, by verdict.", labels=["camera", "verdict"])
+        events = CounterMetricFamily(
+            "inspector_events", "Final defects, items, gaps and alarms.", labels=["camera", "type"]
+        )
+        items = CounterMetricFamily("inspector_items", "Graded items.", labels=["camera", "label"])
+        restarts = CounterMetricFamily("inspector_camera_restarts", "Processes replaced.", labels=["camera"])
+        up = GaugeMetricFamily("inspector_camera_up", "Whether the camera delivers.", labels=["camera"])
+        with self._lock:
+            for name, station in self._stations.items():
+                for verdict in get_args(Outcome):
+                    frames.add_metric([name, verdict], station.account.counts[verdict])
+                for kind in ("defect", "item", "gap", "alarm"):
+                    events.add_metric([name, kind], station.account.events[kind])
+                for label, count in station.account.items.items():
+                    items.add_metric([name, label], count)
+                restarts.add_metric([name], station.restarts)
+                up.add_metric([name], station.phase == "running" and not station.is_stalled)
+        yield from (frames, events, items, restarts, up)
+        feed = self._feed
+        yield GaugeMetricFamily("inspector_healthy", "What `inspector health` says.", feed.status().healthy)
+        yield GaugeMetricFamily("inspector_journal_last_seq", "The latest event.", feed.last_seq)
+        yield GaugeMetricFamily("inspector_journal_waiting", "Events that wait for the disk.", feed.waiting)
+        yield GaugeMetricFamily("inspector_disk_full", "Whether the state folder's disk is full.", feed.disk_is_full)
+
+
+@contextmanager
+def serve_metrics(
+    address: str, stations: Mapping[str, Station], feed: FeedServer, lock: threading.Condition
+) -> Iterator[str]:
+    """Serve at HOST:PORT until the block ends, and give the URL."""
+    registry = CollectorRegistry()
+    registry.register(_Line(stations, feed, lock))
+    ProcessCollector(registry=registry)
+    latency = Histogram(
+        "inspector_latency_seconds", "From capture to verdict.", ["camera"], buckets=LATENCY_BUCKETS, registry=registry
+    )
+    for name, station in stations.items():
+        station.on_latency = latency.labels(name).observe
+    host, _, port = address.rpartition(":")
+    try:
+        server, _ = start_http_server(int(port), host.strip("[]"), registry)
+    except OSError as error:
+        raise InspectorError(f"the metrics cannot be served at {address}: {error.strerror}") from error
+    try:
+        yield f"http://{host}:{server.server_port}/metrics"
+    finally:
+        server.shutdown()
+        server.server_close()

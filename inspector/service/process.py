@@ -1,0 +1,77 @@
+"""A camera's process, as the service sees it."""
+
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from inspector.service.protocol import Channel, Ended, Instruction, Job, Report
+
+# Frames are inspected side by side, so a pool inside each library would only fight for the same cores.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_EXIT_SECONDS = 2.0  # for a process that has said its last word, or closed its pipe
+
+
+class CameraProcess:
+    """`hear` gets each report on a thread of its own, and then exactly one `Ended`, once the process is gone.
+
+    Make it on a thread that lasts: Linux ends the child when that thread does.
+    """
+
+    def __init__(self, name: str, job: Job, hear: Callable[[Report], None]) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "inspector.service.worker", name],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | _ONE_THREAD,
+            # Ctrl-C goes to the service alone, which then has the cameras drain.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        assert self._process.stdout and self._process.stdin
+        self.pid = self._process.pid
+        self._channel = Channel(self._process.stdout, self._process.stdin)
+        self._hear = hear
+        self._killed_for: str | None = None
+        self._outbox: queue.SimpleQueue[Instruction | None] = queue.SimpleQueue()
+        self._outbox.put(job)
+        threading.Thread(target=self._speak, name=f"to {name}", daemon=True).start()
+        threading.Thread(target=self._listen, name=f"from {name}", daemon=True).start()
+
+    def send(self, instruction: Instruction) -> None:
+        """Never waits, not even for a process that has hung."""
+        self._outbox.put(instruction)
+
+    def kill(self, reason: str) -> None:
+        self._killed_for = self._killed_for or reason
+        self._process.kill()
+
+    def _speak(self) -> None:
+        while instruction := self._outbox.get():
+            self._channel.send(instruction)
+        self._channel.close()
+
+    def _listen(self) -> None:
+        ended = None
+        try:
+            for report in self._channel:
+                if isinstance(report, Ended):
+                    ended = report
+                    break
+                self._hear(report)
+        except Exception as error:  # a fault of ours costs this process, and not the camera's supervision
+            self.kill(f"the service failed on a result: {error!r}")
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_EXIT_SECONDS)
+        self._process.kill()
+        status = self._process.wait()
+        self._outbox.put(None)
+        self._hear(ended or Ended(self._killed_for or f"the camera's process crashed ({_cause(status)})"))
+
+
+def _cause(status: int) -> str:
+    return (signal.strsignal(-status) or "a signal").lower() if status < 0 else f"status {status}"

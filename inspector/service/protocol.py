@@ -1,0 +1,158 @@
+"""What the service and a camera's process tell each other, over the pipes between parent and child."""
+
+import pickle
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from inspector.pipeline.verdict import Verdict
+from inspector.settings.cameras import CameraSettings, Recipe
+from inspector.tracking.geometry import Geometry
+from inspector_drivers.frames import Loss
+
+PULSE_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Lesson:
+    frames: int
+    model: Path  # where to save what is learnt
+
+
+@dataclass(frozen=True)
+class Orders:
+    """All that a camera is to do with its next frames. A replacement process gets the same."""
+
+    recipe: Recipe
+    article: str | None = None
+    paused: bool = False
+    lesson: Lesson | None = None
+
+
+@dataclass(frozen=True)
+class Storage:
+    """One camera's folders, and its share of the size limits."""
+
+    recordings: Path
+    recording_bytes: int
+    samples: Path
+    sample_bytes: int
+    sample_seconds: float
+
+
+@dataclass(frozen=True)
+class Job:
+    """The first thing that a process is told. It gets ready, answers `Ready`, and waits for `Go`."""
+
+    camera: CameraSettings
+    orders: Orders
+    storage: Storage
+    first_frame: int = 0
+    other_recipes: tuple[Recipe, ...] = ()  # to be checked now, so that a bad file does not wait for a night shift
+
+
+class Go:
+    pass
+
+
+class Stop:
+    """Inspect the frames that were taken, and end."""
+
+
+class ShowPicture:
+    pass
+
+
+@dataclass(frozen=True)
+class Ready:
+    orders: Orders
+    labels: tuple[str, ...]
+    geometry: Geometry
+    live: bool
+    endless: bool
+    length: int | None
+
+
+@dataclass(frozen=True)
+class Obeyed:
+    """The answer to new `Orders`. With an `error`, the old ones stand."""
+
+    orders: Orders
+    labels: tuple[str, ...] = ()
+    error: str | None = None
+
+
+class Unjudged(Verdict):
+    """The verdict of a frame that was deliberately not looked at. Neighbours share a gap."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True)
+class Results:
+    results: list[Verdict | Loss]
+
+
+@dataclass(frozen=True)
+class Pulse:
+    hung: str | None = None  # what has stopped moving, though the process lives
+
+
+@dataclass(frozen=True)
+class Taught:
+    lesson: Lesson
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Picture:
+    facts: dict[str, Any] | None
+    jpeg: bytes = b""
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """Something failed that inspection can do without."""
+
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Ended:
+    error: str | None = None
+    wrong_setting: bool = False  # trying again will not help
+
+
+Instruction = Job | Go | Orders | ShowPicture | Stop
+Report = Ready | Obeyed | Results | Pulse | Taught | Picture | Trouble | Ended
+
+
+class Channel:
+    """Any thread may send. A dead peer shows as the end of the iteration, and never as an error."""
+
+    def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+        self._incoming, self._outgoing = incoming, outgoing
+        self._sending = threading.Lock()
+
+    def send(self, message: Instruction | Report) -> None:
+        body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        with self._sending, suppress(OSError, ValueError):
+            self._outgoing.write(body)
+            self._outgoing.flush()
+
+    def __iter__(self) -> Iterator[Any]:
+        while True:
+            try:
+                message = pickle.load(self._incoming)
+            except (EOFError, OSError, pickle.UnpicklingError):
+                return
+            yield message
+
+    def close(self) -> None:
+        for pipe in (self._incoming, self._outgoing):
+            with suppress(OSError):
+                pipe.close()

@@ -1,0 +1,102 @@
+"""Starts and ends rolls on every camera, grades those that have closed, and takes up after an earlier run."""
+
+import itertools
+import logging
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from pydantic import BaseModel
+
+from inspector.errors import InspectorError
+from inspector.feed.messages import RollEvent
+from inspector.feed.server.feed import FeedServer
+from inspector.service.account import Account, Progress, Roll, progress_key
+from inspector.service.logs import log
+from inspector.service.station import Station
+from inspector.tracking.tracker import default_roll
+
+PROGRESS_KEY = "rolls"
+
+
+class Saved(BaseModel):
+    current: Roll | None = None
+    ended: str | None = None  # the roll before, whose grade a crash may have cut short
+
+
+class Rolls:
+    """Call its methods with the stations' lock held."""
+
+    def __init__(self, stations: Mapping[str, Station], feed: FeedServer) -> None:
+        self.current: Roll | None = None
+        self.last_graded: RollEvent | None = None
+        self._stations, self._feed = stations, feed
+        self._grader = ThreadPoolExecutor(1, "grading")
+
+    def recover(self, progress: dict[str, dict[str, Any]]) -> None:
+        """Close what an earlier run left open, announce the downtime, and go on with its roll."""
+        saved = Saved.model_validate(progress.get(PROGRESS_KEY, {}))
+        self.current = saved.current
+        self._feed.submit(defect.model_copy(update={"final": True}) for defect in self._feed.journal.open_defects())
+        for key in filter(lambda key: key.startswith(progress_key("")), progress):
+            camera, earlier = key.removeprefix(progress_key("")), Progress.model_validate(progress[key])
+            if camera in self._stations:
+                self._stations[camera].account.recover(earlier)
+            elif earlier.roll or earlier.downtime:
+                removed = Account(camera, earlier.source, earlier.geometry, self._feed)
+                removed.recover(earlier)
+                removed.close(for_good=True)
+        for station in self._stations.values():
+            if station.ready:
+                station.account.use_geometry(station.ready.geometry)
+        if self.current and self.current.source:
+            self.end()
+        else:
+            self._tell_cameras()
+        if saved.ended:
+            self._grader.submit(self._grade, saved.ended)
+
+    def check_new(self, roll: str | None) -> None:
+        if self.current and self.current.id == roll:
+            raise InspectorError(f"the roll {roll!r} is open already")
+
+    def start(self, roll: str | None, article: str | None, grading: dict[str, Any], source: str | None = None) -> None:
+        if roll is None:
+            used = {record.roll for record in self._feed.journal.rolls()} | (
+                {self.current.id} if self.current else set()
+            )
+            roll = next(name for name in map(default_roll, itertools.count(len(used) + 1)) if name not in used)
+        self._change(Roll(id=roll, article=article, grading=grading, source=source))
+
+    def end(self) -> None:
+        if self.current:
+            self._change(None)
+
+    def close(self) -> None:
+        """Wait for the grades that are being worked out. Call it without the lock."""
+        self._grader.shutdown()
+
+    def _change(self, roll: Roll | None) -> None:
+        ended, self.current = self.current.id if self.current else None, roll
+        # This goes first: after a crash each camera is brought into line with it.
+        self._feed.submit(progress={PROGRESS_KEY: Saved(current=roll, ended=ended).model_dump(mode="json")})
+        self._tell_cameras()
+        if ended:
+            self._grader.submit(self._grade, ended)
+
+    def _tell_cameras(self) -> None:
+        for station in self._stations.values():
+            if station.phase != "ended":
+                station.account.set_roll(self.current)
+
+    def _grade(self, roll: str) -> None:
+        from inspector.roll.summary import closing_event
+
+        try:
+            self._feed.flush(timeout=30)
+            if event := closing_event(roll, self._feed.journal.events(roll=roll)):
+                self._feed.submit([event])
+                self.last_graded = event
+                log("graded", roll=roll, result=(event.summary or {}).get("grade", {}).get("result"))
+        except Exception as error:  # the roll's events are in the journal, and a report can still grade it
+            log("the roll could not be graded", logging.ERROR, roll=roll, reason=repr(error))

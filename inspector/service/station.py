@@ -1,0 +1,274 @@
+"""Keeps one camera going: watches its process, replaces it, and turns what it reports into events."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
+
+from inspector.feed.messages import Alarm, CameraEvent
+from inspector.feed.server.feed import FeedServer
+from inspector.pipeline.verdict import Verdict
+from inspector.service import losses
+from inspector.service import protocol as say
+from inspector.service.account import Account
+from inspector.service.logs import log
+from inspector.service.process import CameraProcess
+
+TICK_SECONDS = 0.1
+# Silence is counted in the service's own ticks, so that a machine that froze as a whole blames no camera.
+STALL_TICKS = 7  # from here on the silence is a gap, in case the process never speaks again
+HUNG_TICKS = 50
+BUSY_HUNG_TICKS = 300  # while it opens a camera, trains or closes, where one native call can hold the GIL for long
+STOP_SECONDS = 20.0  # to drain and close the recording
+GAP_SECONDS = 0.8  # between the gaps of a camera that stays away
+RETRY_SECONDS = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
+STEADY_SECONDS = 10.0  # of work, after which a failure counts as the first again
+FILE_ATTEMPTS = 5  # in a row, at opening a finite source again
+MAX_JOURNAL_BACKLOG = 5000  # events; past it a file waits for the disk
+
+Phase = Literal["starting", "ready", "running", "away", "ended"]
+
+
+class Station:
+    """Call its methods with `changed` held. Reports take it themselves, and notify it."""
+
+    def __init__(self, name: str, job: say.Job, feed: FeedServer, changed: threading.Condition) -> None:
+        self.name, self.settings, self.orders = name, job.camera, job.orders
+        self.account = Account(name, job.camera.source, job.camera.geometry, feed)
+        self.phase: Phase = "starting"
+        self.ready: say.Ready | None = None  # from the latest process that got so far
+        self.failure: say.Ended | None = None  # why the camera is away, or has ended early
+        self.answer: say.Obeyed | None = None  # to the latest orders
+        self.taught: say.Taught | None = None
+        self.picture: say.Picture | None = None
+        self.labels: tuple[str, ...] = ()
+        self.restarts = 0
+        self.on_latency: Callable[[float], None] | None = None
+        self._job, self._feed, self._changed = job, feed, changed
+        self._begun = self._stopping = False
+        self._process: CameraProcess | None = None
+        self._stop_by: float | None = None
+        self._away_for = ""
+        self._silent_ticks = self._failures = self._frame_at_launch = 0
+        self._running_since = self._retry_at = self._gap_at = 0.0
+        self._launch()
+
+    @property
+    def is_stalled(self) -> bool:
+        return self.phase == "running" and self._silent_ticks >= STALL_TICKS and self._stop_by is None
+
+    @property
+    def is_finite(self) -> bool:
+        return self.ready is not None and not self.ready.endless
+
+    @property
+    def refusal(self) -> str | None:
+        """The wrong setting that kept the very first process from giving a frame."""
+        at_start = not self.restarts and not self.account.next_frame
+        return self.failure.error if self.failure and self.failure.wrong_setting and at_start else None
+
+    @property
+    def missed_frames(self) -> bool:
+        lost_camera = self.failure or (self.settings.is_genicam and self.account.events["gap"] and self.restarts)
+        return bool(self.account.counts["uninspected"] or self.account.faults or lost_camera)
+
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
+    def begin(self) -> None:
+        """Until now the journal has heard nothing of this camera, so that a start that fails leaves no trace."""
+        self._begun = True
+        if self.phase == "ready":
+            self._go()
+        else:
+            self._go_away(self.failure or say.Ended("the camera is slow to open"))
+
+    def command(self, orders: say.Orders) -> None:
+        """`answer` is set once the orders are in force, or refused, or wait for a camera that is away."""
+        reopen = self.settings.is_genicam and orders.recipe.features != self.orders.recipe.features
+        self.orders, self.answer = orders, None
+        if self.phase != "running" or self._process is None:
+            self.answer = say.Obeyed(orders, self.labels)
+            self._retry_at = 0.0
+        elif reopen:  # most features are locked while a camera streams, and a fresh process is the one clean state
+            self._ask_to_stop()
+        else:
+            self._process.send(orders)
+
+    def ask_for_picture(self) -> bool:
+        if self.phase != "running" or self._process is None:
+            return False
+        self.picture = None
+        self._process.send(say.ShowPicture())
+        return True
+
+    def stop(self) -> None:
+        self._stopping = True
+        if self._process is None:
+            self._end()
+        elif self.phase == "running":
+            self._ask_to_stop()
+        else:
+            self.kill()
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill(losses.STOPPED)
+
+    def tick(self) -> None:
+        now = time.monotonic()
+        self.account.tick()
+        if self._process:
+            self._watch(self._process, now)
+        elif self.phase == "away" and now >= self._retry_at:
+            self.restarts += 1
+            self._launch()
+        if self._begun and (self.ready is None or self.ready.live):
+            if (self.phase == "away" or self.is_stalled) and now >= self._gap_at:
+                self._announce_gap(self._away_for if self.phase == "away" else losses.STALLED)
+            elif self.phase == "running" and self._silent_ticks <= 2:
+                self.account.note_silence()
+
+    def _launch(self) -> None:
+        self._silent_ticks, self._stop_by, self._frame_at_launch = 0, None, self.account.next_frame
+        self._job = replace(self._job, orders=self.orders, first_frame=self.account.next_frame)
+        try:
+            self._process = CameraProcess(self.name, self._job, self._hear)
+        except OSError as error:
+            self._on_end(say.Ended(f"the camera's process cannot be started: {error}"))
+        self._job = replace(self._job, other_recipes=())
+
+    def _watch(self, process: CameraProcess, now: float) -> None:
+        self._silent_ticks += 1
+        busy = self.phase != "running" or self.orders.lesson or self._stop_by
+        if self._silent_ticks > (BUSY_HUNG_TICKS if busy else HUNG_TICKS):
+            process.kill("the camera's process hung")
+        elif self._stop_by and now > self._stop_by:
+            process.kill("the camera's process did not stop")
+
+    def _ask_to_stop(self) -> None:
+        if self._process and self._stop_by is None:
+            self._stop_by = time.monotonic() + STOP_SECONDS
+            self._process.send(say.Stop())
+
+    def _hear(self, report: say.Report) -> None:
+        while self.ready and not self.ready.live and self._journal_lags():
+            self._silent_ticks = 0
+            time.sleep(0.01)
+        with self._changed:
+            self._silent_ticks = 0
+            match report:
+                case say.Results(results):
+                    for result in results:
+                        self.account.enter(result)
+                        if self.on_latency and isinstance(result, Verdict):
+                            self.on_latency(time.time() - result.time)
+                    return
+                case say.Pulse(hung):
+                    if hung and self._process:
+                        self._process.kill(hung)
+                    return
+                case say.Ready():
+                    self._on_ready(report)
+                case say.Obeyed(orders, labels, error) if orders == self.orders:
+                    self.answer, self.labels = report, self.labels if error else labels
+                case say.Taught():
+                    self.taught = report
+                case say.Picture():
+                    self.picture = report
+                case say.Trouble(kind, text):
+                    log(text, logging.ERROR, camera=self.name)
+                    self._feed.submit([Alarm(camera=self.name, kind=kind, text=text)])
+                case say.Ended():
+                    self._on_end(report)
+            self._changed.notify_all()
+
+    def _journal_lags(self) -> bool:
+        return self._feed.waiting > MAX_JOURNAL_BACKLOG and not self._feed.disk_is_full
+
+    def _on_ready(self, ready: say.Ready) -> None:
+        assert self._process
+        if self._stopping:
+            return
+        if ready.orders != self.orders:  # they changed while the process was starting
+            self._process.kill(self._away_for)
+            self._failures = 0
+            return
+        self.ready, self.labels = ready, ready.labels
+        if self._begun:
+            if ready.live:
+                self._announce_gap(self._away_for)
+            self._go()
+        else:
+            self.phase = "ready"
+
+    def _go(self) -> None:
+        assert self._process and self.ready
+        self.phase, self.failure, self._running_since = "running", None, time.monotonic()
+        self.answer = say.Obeyed(self.orders, self.labels)
+        self.account.use_geometry(self.ready.geometry)
+        self.account.save([CameraEvent(camera=self.name, state="started")])
+        self._process.send(say.Go())
+        if self.restarts or self.account.next_frame:
+            log("the camera is back", camera=self.name, pid=self.pid)
+
+    def _on_end(self, ended: say.Ended) -> None:
+        was_running, asked, self._process = self.phase == "running", self._stop_by is not None, None
+        if not self._begun:
+            self.phase, self.failure = "ended" if self._stopping else "away", ended
+            self._retry_at = time.monotonic() + RETRY_SECONDS[-1]
+        elif self._stopping:
+            self.failure = ended if ended.error and was_running else None
+            self._end()
+        elif ended.error is None and asked:
+            self.phase, self._away_for, self._retry_at = "away", losses.CHANGING, 0.0
+        elif ended.error is None or self._has_all_frames():
+            self._end()
+        else:
+            self.answer = self.answer or say.Obeyed(self.orders, error=ended.error if ended.wrong_setting else None)
+            self._recover(ended, was_running)
+
+    def _recover(self, ended: say.Ended, was_running: bool) -> None:
+        stuck = self.account.next_frame == self._frame_at_launch
+        is_file = self.is_finite and not self.settings.is_genicam
+        if was_running and (is_file or time.monotonic() - self._running_since > STEADY_SECONDS):
+            self._failures = 0
+        if is_file and (self._failures >= FILE_ATTEMPTS or (ended.wrong_setting and was_running)):
+            self.failure = ended
+            self._end()
+            return
+        self._go_away(ended)
+        if is_file and was_running and stuck:  # this very frame may be what brings the process down
+            frame = self.account.next_frame
+            self.account.enter(losses.loss_of(frame, time.time(), self.settings.source, self._away_for))
+
+    def _go_away(self, ended: say.Ended) -> None:
+        if self.failure is None or self.failure.error != ended.error or not self._away_for:
+            log("the camera is lost", logging.ERROR, camera=self.name, reason=ended.error)
+            self._feed.submit([CameraEvent(camera=self.name, state="lost", reason=ended.error)])
+        self.phase, self.failure, self._away_for = "away", ended, f"the camera was lost: {ended.error}"
+        self._retry_at = time.monotonic() + RETRY_SECONDS[min(self._failures, len(RETRY_SECONDS) - 1)]
+        self._failures += 1
+
+    def _has_all_frames(self) -> bool:
+        return self.settings.frames is not None and self.account.next_frame >= self.settings.frames
+
+    def _announce_gap(self, reason: str) -> None:
+        self._gap_at = time.monotonic() + GAP_SECONDS
+        self.account.lose_time(reason)
+
+    def _end(self) -> None:
+        if self.phase == "ended":
+            return
+        self.phase, self.answer = "ended", self.answer or say.Obeyed(self.orders, self.labels)
+        if not self._begun:
+            return
+        reason = self.failure.error if self.failure else losses.STOPPED if self._stopping else None
+        if self.failure and self.is_finite:
+            self.account.lose_time(f"the rest of the source was not read: {reason}")
+        roll = self.account.progress.roll
+        self.account.close(for_good=not self._stopping or bool(roll and roll.source))
+        self._feed.submit([CameraEvent(camera=self.name, state="ended", reason=reason)])

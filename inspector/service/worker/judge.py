@@ -1,0 +1,75 @@
+"""Turns a camera's orders into the function that gives its frames their verdicts."""
+
+from dataclasses import replace
+
+from inspector.errors import InspectorError
+from inspector.pipeline.inspection import ACCEPTED_LABELS, Inspector
+from inspector.pipeline.tuning import make_tuning
+from inspector.pipeline.verdict import Verdict
+from inspector.service.protocol import Unjudged
+from inspector.settings.cameras import CameraSettings, Recipe
+from inspector_drivers.frames import Frame
+
+
+class Judges:
+    """Makes one camera's inspectors."""
+
+    def __init__(self, camera: CameraSettings, measure_motion: bool) -> None:
+        self._camera, self._measure_motion = camera, measure_motion
+        self.area = make_tuning(region=camera.region, mask=camera.mask)
+
+    def load(self, recipe: Recipe) -> Inspector | None:
+        """None where the recipe has nothing to inspect with."""
+        if recipe.model is None and recipe.classifier is None:
+            return None
+        inspector = Inspector.load(
+            recipe.model,
+            recipe.classifier,
+            tuning=replace(self.area, sensitivity=recipe.sensitivity, min_size=recipe.min_size),
+            crops=True,
+            measure_motion=self._measure_motion,
+            accept=recipe.accept or ACCEPTED_LABELS,
+        )
+        known = labels_of(inspector)
+        if strange := [label for label in recipe.accept or () if label.casefold() not in map(str.casefold, known)]:
+            raise InspectorError(f"accept {strange[0]}: the labels of {recipe.classifier} are {', '.join(known)}")
+        return inspector
+
+    def check_fit(self, frame: Frame) -> None:
+        """Refuse a region or a mask that was made for frames of another size."""
+        height, width = frame.pixels.shape[:2]
+        if (mask := self.area.mask) is not None and mask.shape != (height, width):
+            size = f"{mask.shape[1]}x{mask.shape[0]}"
+            raise InspectorError(f"the mask {self._camera.mask} is {size}, and the frames are {width}x{height}")
+        if (region := self._camera.region) and (region[0] + region[2] > width or region[1] + region[3] > height):
+            raise InspectorError(f"the region {list(region)} reaches outside the frames, which are {width}x{height}")
+
+
+def judge(inspector: Inspector, frame: Frame, previous: Frame | None) -> Verdict:
+    try:
+        return inspector.inspect(frame, previous)
+    except Exception as error:  # one frame that cannot be inspected must not cost the next
+        return _uninspected(Verdict, frame, f"inspection failed: {error or type(error).__name__}")
+
+
+def pass_over(frame: Frame, reason: str) -> Verdict:
+    return _uninspected(Unjudged, frame, reason)
+
+
+def labels_of(inspector: Inspector | None) -> tuple[str, ...]:
+    return tuple(map(str, inspector.classifier.classes_)) if inspector and inspector.classifier else ()
+
+
+def _uninspected(kind: type[Verdict], frame: Frame, reason: str) -> Verdict:
+    return kind(
+        frame.number,
+        frame.time,
+        frame.source,
+        "uninspected",
+        width=frame.pixels.shape[1],
+        height=frame.pixels.shape[0],
+        reason=reason,
+        camera_frame_id=frame.camera_frame_id,
+        encoder=frame.encoder,
+        media_time=frame.media_time,
+    )

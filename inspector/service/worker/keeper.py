@@ -1,0 +1,141 @@
+"""Writes a camera's recording and its sample of passed frames, on a thread that live inspection never waits for."""
+
+import math
+import shutil
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import cv2
+
+from inspector.feed.messages import moment
+from inspector.feed.settings import MEGABYTE
+from inspector.pipeline.verdict import Verdict
+from inspector.service.folders import folder_name
+from inspector.service.protocol import Storage, Trouble
+from inspector_drivers.frames import Frame, Loss, Source
+from inspector_drivers.listing import side_path
+
+MAX_WAITING_BYTES = 128 * MEGABYTE
+MAX_WAITING = 256
+SAMPLES_KEPT = 100  # of each article: more than training needs, and over an hour of the line at the default pace
+# Files give way while this much is still free (the lesser of the two), well before the journal feels the shortage.
+RESERVE_BYTES, RESERVE_SHARE = 256 * MEGABYTE, 0.15
+DISK_CHECK_SECONDS = 0.2
+REPEAT_SECONDS = 600.0  # before the same trouble is reported again
+
+
+class Keeper:
+    def __init__(self, storage: Storage, source: Source, record: bool, report: Callable[[Trouble], None]) -> None:
+        self._storage, self._live, self._report = storage, source.live, report
+        self._recorder = None
+        if record:
+            from inspector_drivers.recording import SegmentedRecorder
+
+            self._recorder = SegmentedRecorder(storage.recordings, source.motion, limit_bytes=storage.recording_bytes)
+        self._chores: deque[tuple[Callable[[], None], int]] = deque()
+        self._bytes = 0
+        self._closed = False
+        self._changed = threading.Condition()
+        self._sampled = self._disk_checked = -math.inf
+        self._had_room = True
+        self._reported: dict[str, float] = {}
+        self._thread = threading.Thread(target=self._run, name="keeper", daemon=True)
+        self._thread.start()
+
+    def keep(self, frame: Frame | None, result: Verdict | Loss, article: str | None) -> None:
+        """Call it with each result, in order."""
+        size = frame.pixels.nbytes if frame else 0
+        taken = result if isinstance(result, Loss) else frame
+        if self._recorder and taken and not self._add(partial(self._recorder.write, taken), size):
+            self._complain("recording", "the recording cannot keep up, and has gaps; inspection is not affected")
+        due = self._storage.sample_bytes and time.monotonic() - self._sampled >= self._storage.sample_seconds
+        if due and frame and article and isinstance(result, Verdict) and result.outcome == "good":
+            self._sampled = time.monotonic()
+            self._add(partial(self._save_sample, frame, article), size)
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        self._thread.join()
+
+    def _add(self, chore: Callable[[], None], size: int) -> bool:
+        def fits() -> bool:
+            return not self._chores or (self._bytes + size <= MAX_WAITING_BYTES and len(self._chores) < MAX_WAITING)
+
+        with self._changed:
+            if not self._changed.wait_for(fits, 0 if self._live else None):
+                return False
+            self._chores.append((chore, size))
+            self._bytes += size
+            self._changed.notify_all()
+            return True
+
+    def _run(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._chores or self._closed)
+                if not self._chores:
+                    break
+                chore, size = self._chores.popleft()
+                self._bytes -= size
+                self._changed.notify_all()
+            self._attempt(partial(self._if_room, chore))
+        if self._recorder:
+            self._attempt(self._recorder.close)
+
+    def _attempt(self, chore: Callable[[], None]) -> None:
+        try:
+            chore()
+        except Exception as error:  # inspection goes on without its files
+            self._complain("disk", f"a recording or a sample cannot be written: {error}; inspection goes on")
+
+    def _if_room(self, chore: Callable[[], None]) -> None:
+        if time.monotonic() - self._disk_checked > DISK_CHECK_SECONDS:
+            self._had_room, self._disk_checked = self._make_room(), time.monotonic()
+        if self._had_room:
+            chore()
+
+    def _make_room(self) -> bool:
+        while _is_short_of_space(self._storage.recordings.parents[1]):
+            self._complain("disk", "the disk is nearly full: recordings expire early, and no samples are kept")
+            if self._recorder is None:
+                return False
+            videos = sorted(self._storage.recordings.glob("*.mkv"))
+            if len(videos) <= 1:
+                self._recorder.close()
+            if not videos:
+                return False
+            videos[0].unlink()
+            side_path(videos[0]).unlink(missing_ok=True)
+        return True
+
+    def _save_sample(self, frame: Frame, article: str) -> None:
+        folder = self._storage.samples / folder_name(article)
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = folder / ".draft"  # so that `train` never meets half a file
+        pixels = frame.pixels << (16 - frame.bit_depth) if frame.bit_depth > 8 else frame.pixels
+        draft.write_bytes(cv2.imencode(".png", pixels)[1].tobytes())
+        draft.replace(folder / f"{moment(time.time()):%Y%m%dT%H%M%S.%fZ}.png")
+        for old in sorted(folder.glob("*.png"))[:-SAMPLES_KEPT]:
+            old.unlink()
+        room = self._storage.sample_bytes
+        for sample in sorted(self._storage.samples.glob("*/*.png"), key=lambda path: path.name, reverse=True):
+            with suppress(FileNotFoundError):
+                if (room := room - sample.stat().st_size) < 0:
+                    sample.unlink()
+
+    def _complain(self, kind: str, text: str) -> None:
+        if time.monotonic() - self._reported.get(kind, -math.inf) > REPEAT_SECONDS:
+            self._reported[kind] = time.monotonic()
+            self._report(Trouble(kind, text))
+
+
+def _is_short_of_space(folder: Path) -> bool:
+    total, _, free = shutil.disk_usage(folder)
+    return free < min(RESERVE_BYTES, RESERVE_SHARE * total)

@@ -1,0 +1,61 @@
+"""A camera's latest frame as a small JPEG, with what a person needs for aiming the camera."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from inspector.feed.messages import moment
+from inspector.pipeline.verdict import Verdict
+from inspector.service.protocol import Picture
+from inspector_drivers.frames import Frame
+from inspector_models.surface.material import find_edges
+
+LONGEST_SIDE = 1600  # fills a screen
+PROFILE_POINTS = 512
+MEASURED_PIXELS = 250_000  # whole rows from across the frame: steady figures in about a millisecond
+JPEG_QUALITY = 80
+SATURATED_SHARE = 0.98  # of white: many sensors top out a little below it
+
+
+def draw_picture(camera: str, frame: Frame, verdict: Verdict) -> Picture:
+    pixels, white = frame.pixels, 2**frame.bit_depth - 1
+    height, width = pixels.shape[:2]
+    edges = verdict.edges or (find_edges(pixels) if verdict.outcome == "uninspected" else None)
+    facts = {
+        "camera": camera,
+        "frame": frame.number,
+        "time": moment(frame.time).isoformat(),
+        "width": width,
+        "height": height,
+        "bit_depth": frame.bit_depth,
+        "verdict": verdict.outcome,
+        "reason": verdict.reason,
+        "score": verdict.score,
+        "boxes": [box.model_dump(mode="json") for box in verdict.items or verdict.boxes],
+        "edges": edges and [int(edge) for edge in edges],
+        **_measure(pixels, white),
+    }
+    # A whole factor takes OpenCV's fast path, and averaging keeps a weave from turning into moire.
+    factor = min(-(-max(width, height) // LONGEST_SIDE), width, height)
+    whole = pixels[: height - height % factor, : width - width % factor]
+    small = cv2.resize(whole, (width // factor, height // factor), interpolation=cv2.INTER_AREA)
+    small = cv2.convertScaleAbs(small, alpha=255 / white)
+    return Picture(facts, cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes())
+
+
+def _measure(pixels: NDArray[Any], white: int) -> dict[str, Any]:
+    """Brightness runs from 0 to 1. `focus` is the step between neighbouring pixels, in percent of the brightness."""
+    rows = pixels[:: -(-pixels.shape[0] * pixels.shape[1] // MEASURED_PIXELS)]
+    grey = np.multiply(cv2.cvtColor(rows, cv2.COLOR_BGR2GRAY) if rows.ndim == 3 else rows, 1 / white, dtype=np.float32)
+    columns = grey.mean(axis=0, keepdims=True)
+    profile = cv2.resize(columns, (min(PROFILE_POINTS, columns.size), 1), interpolation=cv2.INTER_AREA)[0]
+    mean = float(columns.mean())
+    step = float(np.sqrt(np.square(np.diff(grey, axis=1)).mean())) if columns.size > 1 else 0.0
+    return {
+        "profile": profile.astype(float).round(3).tolist(),
+        "mean": round(mean, 4),
+        "focus": round(100 * step / max(mean, 1 / white), 3),
+        "saturated": round(np.count_nonzero(rows >= int(SATURATED_SHARE * white)) / rows.size, 5),
+    }

@@ -1,0 +1,45 @@
+"""Learns a new article from a stretch of a camera's frames."""
+
+import threading
+from collections.abc import Callable
+
+from inspector.errors import InspectorError
+from inspector.service.protocol import Lesson, Taught
+from inspector_drivers.frames import Frame
+from inspector_models.errors import ModelError
+from inspector_models.surface.findings import Tuning
+
+MAX_LESSON_BYTES = 1_000_000_000  # fifty frames of 20 megapixels; past it the lesson is shorter than asked
+
+
+class Pupil:
+    """Gathers frames until it has enough, and then trains on a thread of its own while the camera goes on."""
+
+    def __init__(self, lesson: Lesson, area: Tuning, report: Callable[[Taught], None]) -> None:
+        self.lesson, self._area, self._report = lesson, area, report
+        self.has_enough = False
+        self._frames: list[Frame] = []
+        self._bytes = 0
+
+    def show(self, frame: Frame) -> None:
+        if self.has_enough:
+            return
+        self._frames.append(frame)
+        self._bytes += frame.pixels.nbytes
+        if len(self._frames) >= self.lesson.frames or self._bytes > MAX_LESSON_BYTES:
+            self.has_enough = True
+            threading.Thread(target=self._learn, name="teaching", daemon=True).start()
+
+    def _learn(self) -> None:
+        frames, self._frames = self._frames, []
+        try:
+            from inspector.training.teaching import train
+
+            detector = train(frames, self._area)
+            self.lesson.model.parent.mkdir(parents=True, exist_ok=True)
+            detector.save(self.lesson.model)
+        except Exception as error:  # whatever it is, the operator must hear that the lesson is over
+            expected = isinstance(error, InspectorError | ModelError | OSError)
+            self._report(Taught(self.lesson, str(error) if expected else repr(error)))
+        else:
+            self._report(Taught(self.lesson))

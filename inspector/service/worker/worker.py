@@ -1,0 +1,238 @@
+"""One camera: the main thread grabs, others inspect, one obeys the service and one shows that the process lives."""
+
+import faulthandler
+import os
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import cv2
+
+from inspector.errors import InspectorError
+from inspector.pipeline.inspection import Inspector
+from inspector.pipeline.parallel import usable_cores
+from inspector.pipeline.verdict import Verdict
+from inspector.service import losses
+from inspector.service import protocol as say
+from inspector.service.worker.conveyor import Conveyor, Slot
+from inspector.service.worker.judge import Judges, judge, labels_of, pass_over
+from inspector.service.worker.keeper import Keeper
+from inspector.service.worker.pupil import Pupil
+from inspector_drivers.base import renumber
+from inspector_drivers.errors import CameraLost, SourceError
+from inspector_drivers.frames import Frame, Loss, Source
+from inspector_drivers.opening import open_source
+from inspector_models.errors import ModelError
+
+MAX_DEFAULT_THREADS = 8  # past this, Python's share of each frame leaves further threads waiting
+OPEN_SECONDS = 60.0  # a GigE discovery and the camera's description take a few
+CAMERA_SILENT_SECONDS = 10.0  # the driver asks a silent camera for a sign of life each second
+FRAME_SECONDS = 60.0  # the largest frame that is accepted takes a few
+ORPHAN_SECONDS = 120.0  # far past the service's patience, so that it ends only a process that has no service left
+EXPECTED = (InspectorError, SourceError, ModelError, OSError)
+
+
+@dataclass(frozen=True)
+class Mode:
+    """Orders, made ready for use. The grabbing thread reads it once a frame, so a change falls between frames."""
+
+    orders: say.Orders
+    inspector: Inspector | None
+    pupil: Pupil | None = None
+
+    @property
+    def holds_files(self) -> bool:
+        """Whether a source that can wait should, since its frames would only be thrown away."""
+        return self.orders.paused or bool(self.pupil and self.pupil.has_enough)
+
+
+def work(channel: say.Channel) -> None:
+    instructions = iter(channel)
+    if (job := next(instructions, None)) is None:
+        return
+    cv2.setNumThreads(1)
+    sys.setswitchinterval(0.001)
+    try:
+        Worker(sys.argv[1], job, channel).run(instructions)
+    except EXPECTED as error:
+        channel.send(say.Ended(str(error), wrong_setting=not isinstance(error, CameraLost)))
+    else:
+        channel.send(say.Ended())
+
+
+class Worker:
+    def __init__(self, name: str, job: say.Job, channel: say.Channel) -> None:
+        self._name, self._job, self._channel = name, job, channel
+        self._source: Source | None = None
+        self._conveyor: Conveyor | None = None
+        self._latest: tuple[Frame, Verdict] | None = None
+        self._drawn: tuple[int, say.Picture] | None = None
+        self._born = time.monotonic()
+        self._grabbing = self._stopping = False
+        self._changed = threading.Condition()
+
+    def run(self, instructions: Iterator[Any]) -> None:
+        _start(self._beat, "pulse")
+        job = self._job
+        source = self._source = self._open()
+        try:
+            geometry = job.camera.geometry.for_source(source.motion)
+            self._judges = Judges(job.camera, geometry.measures_motion)
+            for recipe in job.other_recipes:
+                self._judges.load(recipe)
+            self._mode = self._prepare(job.orders, None)
+            self._keeper = Keeper(job.storage, source, job.camera.record, self._channel.send)
+            labels = labels_of(self._mode.inspector)
+            self._channel.send(say.Ready(job.orders, labels, geometry, source.live, source.endless, source.length))
+            _start(partial(self._obey, instructions, source), "orders")
+            with self._changed:
+                self._changed.wait_for(lambda: self._grabbing or self._stopping)
+            self._inspect_all(source)
+        finally:
+            source.close()
+
+    def _open(self) -> Source:
+        camera, first = self._job.camera, self._job.first_frame
+        options = camera.source_options(self._job.orders.recipe.features)
+        if camera.is_genicam:
+            return open_source(camera.source, replace(options, frames=options.frames and options.frames - first))
+        return open_source(camera.source, replace(options, skip=first))
+
+    def _inspect_all(self, source: Source) -> None:
+        count = self._job.camera.threads or min(usable_cores(), MAX_DEFAULT_THREADS)
+        conveyor = self._conveyor = Conveyor(self._deliver, live=source.live, threads=count)
+        threads = [_start(conveyor.serve, "inspection") for _ in range(count)]
+        try:
+            self._grab(source, conveyor)
+        finally:
+            self._grabbing = False
+            conveyor.close()
+            for thread in threads:
+                thread.join()
+            conveyor.tick()
+            self._keeper.close()
+
+    def _grab(self, source: Source, conveyor: Conveyor) -> None:
+        offset = self._job.first_frame if self._job.camera.is_genicam else 0
+        previous = None
+        for taken in source:
+            taken = renumber(taken, offset)
+            if isinstance(taken, Loss):
+                conveyor.lose(taken)
+                continue
+            if previous is None and not self._job.first_frame:
+                self._judges.check_fit(taken)
+            if not source.live and self._mode.holds_files:
+                with self._changed:
+                    self._changed.wait_for(lambda: not self._mode.holds_files or self._stopping)
+                if self._stopping:
+                    return
+            conveyor.put(taken, self._work_on(taken, previous))
+            previous = taken
+
+    def _work_on(self, frame: Frame, previous: Frame | None) -> Callable[[], Verdict]:
+        mode = self._mode
+        if mode.orders.paused:
+            return partial(pass_over, frame, losses.PAUSED)
+        if mode.pupil:
+            mode.pupil.show(frame)
+            return partial(pass_over, frame, losses.TEACHING)
+        if mode.inspector is None:
+            return partial(pass_over, frame, losses.NO_MODEL)
+        return partial(judge, mode.inspector, frame, previous)
+
+    def _deliver(self, slots: list[Slot]) -> None:
+        self._channel.send(say.Results([slot.result for slot in slots if slot.result]))
+        for slot in slots:
+            assert slot.result
+            if slot.frame and isinstance(slot.result, Verdict):
+                self._latest = slot.frame, slot.result
+            self._keeper.keep(slot.frame, slot.result, self._mode.orders.article)
+
+    def _prepare(self, orders: say.Orders, old: Mode | None) -> Mode:
+        if old and (old.orders.article, old.orders.recipe) == (orders.article, orders.recipe):
+            inspector = old.inspector
+        elif inspector := self._judges.load(orders.recipe):
+            inspector.warm_up()
+        pupil = old.pupil if old and old.orders.lesson == orders.lesson else None
+        if orders.lesson and pupil is None:
+            pupil = Pupil(orders.lesson, self._judges.area, self._channel.send)
+        return Mode(orders, inspector, pupil)
+
+    def _obey(self, instructions: Iterator[Any], source: Source) -> None:
+        for instruction in instructions:
+            match instruction:
+                case say.Go():
+                    self._grabbing = True
+                case say.Stop():
+                    self._stopping = True
+                    source.close()
+                case say.ShowPicture():
+                    self._channel.send(self._picture())
+                case say.Orders():
+                    self._channel.send(self._follow(instruction))
+            with self._changed:
+                self._changed.notify_all()
+        # The service is gone. Letting go of the camera spares the next one the wait for its heartbeat to lapse.
+        source.close()
+        time.sleep(say.PULSE_SECONDS)
+        os._exit(1)
+
+    def _follow(self, orders: say.Orders) -> say.Obeyed:
+        try:
+            self._mode = self._prepare(orders, self._mode)
+        except EXPECTED as error:
+            return say.Obeyed(orders, error=str(error))
+        return say.Obeyed(orders, labels_of(self._mode.inspector))
+
+    def _picture(self) -> say.Picture:
+        from inspector.service.worker.picture import draw_picture
+
+        if (latest := self._latest) is None:
+            return say.Picture(None)
+        if self._drawn is None or self._drawn[0] != latest[0].number:
+            try:
+                self._drawn = latest[0].number, draw_picture(self._name, *latest)
+            except Exception:  # inspection matters more than its picture
+                return say.Picture(None)
+        return self._drawn[1]
+
+    def _beat(self) -> None:
+        while True:
+            # This timer needs no GIL, so it also ends a process that a producer's call has frozen.
+            faulthandler.dump_traceback_later(ORPHAN_SECONDS, exit=True)
+            for _ in range(50):
+                self._channel.send(say.Pulse(self._hung()))
+                if self._conveyor:
+                    self._conveyor.tick()
+                time.sleep(say.PULSE_SECONDS)
+
+    def _hung(self) -> str | None:
+        now = time.monotonic()
+        if self._source is None:
+            return f"the source did not open within {OPEN_SECONDS:.0f} s" if now - self._born > OPEN_SECONDS else None
+        if self._conveyor is None:
+            self._born = now
+            return None
+        answered = self._source.answered_at
+        if self._grabbing and answered is not None and now - max(answered, self._born) > CAMERA_SILENT_SECONDS:
+            return f"the camera has not answered for {CAMERA_SILENT_SECONDS:.0f} s"
+        return "the inspection of a frame did not end" if self._conveyor.stuck_seconds() > FRAME_SECONDS else None
+
+
+def _start(target: Callable[[], None], name: str) -> threading.Thread:
+    def guarded() -> None:
+        try:
+            target()
+        except BaseException:  # a process that lacks a thread is of no use, and the service replaces a dead one
+            traceback.print_exc()
+            os._exit(1)
+
+    thread = threading.Thread(target=guarded, name=name, daemon=True)
+    thread.start()
+    return thread
