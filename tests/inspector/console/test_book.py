@@ -1,0 +1,72 @@
+import pytest
+
+from inspector.console import book as book_module
+from inspector.console.book import RollBook, UnknownRollError
+from inspector.feed.messages import Item
+from inspector.roll.summary import closing_event
+from tests.support.rolls import BOX, ROLL, ended, review, scattered, started
+
+
+class Line:
+    """A book, and the journal that it reads shelved rolls back from."""
+
+    def __init__(self):
+        self.journal, self.replays, self.seq = [], 0, 0
+        self.book = RollBook(self.replay)
+
+    def replay(self, roll, after):
+        self.replays += 1
+        return (event for event in self.journal if event.roll == roll and event.seq > after)
+
+    def add(self, *events):
+        for event in events:
+            self.seq += 1
+            self.journal.append(event.model_copy(update={"seq": self.seq}))
+            self.book.add(self.journal[-1])
+
+    def defects(self):
+        return {summary.roll: summary.defects for _, summary in self.book.summaries("", 10)}
+
+
+@pytest.fixture
+def line(monkeypatch):
+    monkeypatch.setattr(book_module, "RECORDS_IN_MEMORY", 15)
+    line = Line()
+    for roll in "ABCD":
+        line.add(started(roll), *scattered(10, 50_000, roll), ended(roll=roll))
+        line.add(closing_event(roll, line.journal))
+    return line
+
+
+def test_old_rolls_are_listed_from_memory_and_read_back_when_opened(line):
+    assert (line.defects(), line.replays) == (dict.fromkeys("ABCD", 10), 0)
+    for _ in range(2):
+        with line.book.open(1) as (roll, assessment):
+            assert (roll.id, len(roll.defects.entries), assessment.summary.expired) == ("A", 10, False)
+    assert line.replays == 1
+
+
+def test_a_review_reaches_a_shelved_roll(line):
+    line.add(review("d3", roll="A"))
+    assert line.defects() == {"A": 9, "B": 10, "C": 10, "D": 10}
+    assert [entry.id for entry in line.book.reviewed()] == ["d3"]
+
+
+@pytest.mark.parametrize("expired", [5, 13])
+def test_a_shelved_roll_whose_events_expired_keeps_its_grade(line, expired):
+    before = line.book.summaries("A", 1)[0][1]
+    del line.journal[:expired]
+    with line.book.open(1) as (_, assessment):
+        assert assessment.summary == before.model_copy(update={"expired": True})
+
+
+def test_a_report_has_all_items_although_the_page_keeps_few():
+    line = Line()
+    items = (Item(id=str(n), frame=n, source="", box=BOX, label="sound", confidence=1, roll=ROLL) for n in range(50))
+    line.add(started(), *items)
+    assert len(line.book.copy(1).items) == 50
+
+
+def test_an_unknown_roll(line):
+    with pytest.raises(UnknownRollError), line.book.open(2):
+        pass
