@@ -1,0 +1,173 @@
+"""Writing a journal. One process at a time holds a state folder."""
+
+import sqlite3
+import threading
+import uuid
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+
+from inspector.errors import InspectorError
+from inspector.feed.journal.reader import Journal
+from inspector.feed.journal.tables import FILE_NAME, TABLES
+from inspector.feed.messages import Defect, Event, RollEvent
+from inspector.feed.settings import MEGABYTE, JournalLimits
+
+_STEP = 500  # rows expired in one transaction, so that a commit waits a few milliseconds at most
+_SPARE_BYTES = 4 * MEGABYTE  # kept free inside the file while the disk is full: seconds of the busiest line
+_KEPT_EVENTS = 10_000  # the newest, which a full disk never takes: subscribers may not have them yet
+
+
+class Entry(NamedTuple):
+    """An event ready for the journal. It is encoded at once, so a bad one fails its sender and not the journal."""
+
+    event: Event
+    fields: bytes  # the JSON object without `journal`, `seq` and its closing brace
+    crop: bytes | None
+
+    @classmethod
+    def of(cls, event: Event, crop: bytes | None = None) -> "Entry":
+        return cls(event, event.model_dump_json(exclude={"journal", "seq"}).encode()[:-1], crop)
+
+
+class JournalWriter(Journal):
+    """Makes or opens the journal in a state folder, and locks the folder. Writes raise `sqlite3.Error`."""
+
+    def __init__(self, state: str | Path, limits: JournalLimits | None = None) -> None:
+        self.limits = limits or JournalLimits()
+        self._writing = threading.Lock()
+        with ExitStack() as opened:
+            opened.callback(_lock(Path(state)).release)
+            _create_if_missing(Path(state) / FILE_NAME)
+            super().__init__(state)
+            self._writer = opened.enter_context(closing(self._connect("rw")))
+            opened.callback(super().close)  # before the writer, which as the last to close folds the log into the file
+            self._writer.execute("PRAGMA synchronous = FULL")
+            self._writer.execute("PRAGMA secure_delete = FAST")
+            self._writer.execute(f"PRAGMA journal_size_limit = {16 * MEGABYTE}")
+            self._opened = opened.pop_all()
+
+    def close(self) -> None:
+        with self._writing:
+            self._opened.close()
+
+    def append(self, entries: Sequence[Entry], progress: Mapping[str, str] | None = None) -> list[tuple[int, bytes]]:
+        """Number the events and commit them, synced, with their crops and progress. Return each `seq` and its JSON."""
+        with self._writing, self._writer as database:
+            [(last,)] = database.execute("SELECT last_seq FROM head")
+            stamp = f',"journal":"{self.id}","seq":'.encode()
+            rows = [
+                (
+                    seq,
+                    event.type,
+                    getattr(event, "roll", None),
+                    getattr(event, "id", None),
+                    b"%b%b%d}" % (f, stamp, seq),
+                )
+                for seq, (event, f, _) in enumerate(entries, last + 1)
+            ]
+            database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", rows)
+            first_of_roll = {roll: seq for seq, _, roll, _, _ in reversed(rows) if roll is not None}
+            database.executemany(
+                "INSERT OR IGNORE INTO rolls (roll, first_seq) VALUES (?, ?)",
+                sorted(first_of_roll.items(), key=lambda pair: pair[1]),
+            )
+            for (seq, _, _, id, body), entry in zip(rows, entries, strict=True):
+                self._index(seq, entry.event, body)
+                if entry.crop and self.limits.crops_mb:
+                    database.execute("DELETE FROM crops WHERE id = ?", [id])
+                    database.execute("INSERT INTO crops VALUES (?, ?, ?)", [id, seq, entry.crop])
+            database.executemany("INSERT OR REPLACE INTO progress VALUES (?, ?)", (progress or {}).items())
+        return [(seq, body) for seq, _, _, _, body in rows]
+
+    def expire(self) -> bool:
+        """Take one step towards the size limits. Return whether there was anything to do."""
+        [(event_bytes, crop_bytes)] = self._query("SELECT event_bytes, crop_bytes FROM head")
+        if (excess := crop_bytes - self.limits.crops_mb * MEGABYTE) > 0:
+            return self._expire_crops(excess)
+        if (excess := event_bytes - self.limits.events_mb * MEGABYTE) > 0:
+            return self._expire_events(excess, keep=1)
+        return False
+
+    def make_room(self) -> bool:
+        """Take one step towards room inside the file, for when it cannot grow: crops go first, then old events."""
+        [(free,)] = self._query("SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size")
+        lacking = _SPARE_BYTES - free
+        return lacking > 0 and (self._expire_crops(lacking) or self._expire_events(lacking, keep=_KEPT_EVENTS))
+
+    def checkpoint(self) -> None:
+        """Fold the write-ahead log into the file, so that the log's space is used again."""
+        with self._writing:
+            self._writer.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    def _index(self, seq: int, event: Event, body: bytes) -> None:
+        if isinstance(event, Defect) and event.final:
+            self._writer.execute("DELETE FROM open_defects WHERE id = ?", [event.id])
+        elif isinstance(event, Defect):
+            self._writer.execute("INSERT OR REPLACE INTO open_defects VALUES (?, ?)", [event.id, seq])
+        elif isinstance(event, RollEvent) and event.state == "graded":
+            self._writer.execute("UPDATE rolls SET graded_seq = ?, graded = ? WHERE roll = ?", [seq, body, event.roll])
+
+    def _expire_crops(self, size: float) -> bool:
+        with self._writing, self._writer as database:
+            oldest = database.execute("SELECT rowid, length(png) FROM crops ORDER BY rowid LIMIT ?", [_STEP])
+            return (
+                database.execute("DELETE FROM crops WHERE rowid <= ?", [_reach(oldest.fetchall(), size)]).rowcount > 0
+            )
+
+    def _expire_events(self, size: float, keep: int) -> bool:
+        with self._writing, self._writer as database:
+            oldest = database.execute(
+                """SELECT seq, length(body) FROM events
+                   WHERE seq <= (SELECT last_seq - ? FROM head) ORDER BY seq LIMIT ?""",
+                [keep, _STEP],
+            )
+            last = _reach(oldest.fetchall(), size)
+            database.execute(
+                "DELETE FROM crops WHERE seq <= :last AND id IN (SELECT id FROM events WHERE seq <= :last)",
+                {"last": last},
+            )
+            database.execute("DELETE FROM open_defects WHERE seq <= ?", [last])
+            return database.execute("DELETE FROM events WHERE seq <= ?", [last]).rowcount > 0
+
+
+def _reach(rows: list[tuple[int, int]], size: float) -> int:
+    """The key of the row at which the sizes add up to `size`, or else of the last."""
+    for key, length in rows:
+        size -= length
+        if size <= 0:
+            return key
+    return rows[-1][0] if rows else 0
+
+
+def _lock(state: Path) -> FileLock:
+    # The system lifts this lock when its holder dies, so a crash leaves nothing to clear away.
+    lock = FileLock(state / "lock", thread_local=False)
+    try:
+        state.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InspectorError(f"the state folder {state} is in use by another service; choose another --state") from None
+    except OSError as error:
+        raise InspectorError(f"cannot use {state} as a state folder: {error.strerror}") from error
+    return lock
+
+
+def _create_if_missing(path: Path) -> None:
+    """A journal appears whole or not at all."""
+    if path.exists():
+        return
+    draft = Path(f"{path}.new")
+    for leftover in path.parent.glob(f"{path.name}?*"):  # the log of a deleted journal would corrupt the new one
+        if leftover.name.removeprefix(path.name).startswith((".new", "-wal", "-shm")):
+            leftover.unlink()
+    try:
+        with closing(sqlite3.connect(draft)) as database:
+            database.executescript(f"BEGIN; {TABLES} INSERT INTO head VALUES ('{uuid.uuid4()}', 0, 0, 0); COMMIT;")
+            database.execute("PRAGMA journal_mode = WAL")
+    except sqlite3.Error as error:
+        raise InspectorError(f"cannot create the journal {path}: {error}") from error
+    draft.replace(path)

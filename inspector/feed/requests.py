@@ -1,0 +1,86 @@
+"""What clients ask of the request socket, and its replies."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, TypeAdapter
+
+from inspector.feed.messages import DEFAULT_CAMERA, Record, RollEvent
+
+PAGE_EVENTS = 1000  # about half a megabyte, and a millisecond of the service's time
+MAX_REQUEST_BYTES = 65_536
+_MAX_SEQ = 2**63 - 1
+
+
+class StatusRequest(Record):
+    """Asks for a `status` message now."""
+
+    request: Literal["status"] = "status"
+
+
+class ReplayRequest(Record):
+    """Asks for the next page of events after a `seq`, of all rolls or of one."""
+
+    request: Literal["replay"] = "replay"
+    after: int = Field(default=0, ge=0, le=_MAX_SEQ)
+    limit: int = Field(default=PAGE_EVENTS, ge=1)
+    roll: str | None = None
+
+
+class RollsRequest(Record):
+    """Asks which rolls the journal knows."""
+
+    request: Literal["rolls"] = "rolls"
+
+
+class CropRequest(Record):
+    """Asks for the PNG of a defect or an item."""
+
+    request: Literal["crop"] = "crop"
+    id: str
+
+
+class PictureRequest(Record):
+    """Asks for a camera's latest picture."""
+
+    request: Literal["picture"] = "picture"
+    camera: str = DEFAULT_CAMERA
+    options: dict[str, Any] = Field(default_factory=dict)
+
+
+class CommandRequest(Record):
+    """Tells the service to do something. `key` is the text of command.key in its state folder."""
+
+    request: Literal["command"] = "command"
+    key: str = ""
+    command: dict[str, Any]
+
+
+Request = StatusRequest | ReplayRequest | RollsRequest | CropRequest | PictureRequest | CommandRequest
+REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="request")])
+ErrorCode = Literal["bad_request", "not_found", "wrong_key", "refused", "busy", "failed"]
+
+
+class Reply(Record):
+    """The first frame of every reply. The second holds the events or the image, and is otherwise empty."""
+
+    ok: bool = True
+    error: ErrorCode | None = None
+    text: str | None = None
+    result: dict[str, Any] = Field(default_factory=dict)
+
+
+class Span(Record):
+    """What a journal holds. Events before `first_seq` have expired."""
+
+    journal: str
+    first_seq: int
+    last_seq: int
+
+
+class RollRecord(Record):
+    """A roll in the journal. Once some of its events have `expired`, only `graded` tells its grade."""
+
+    roll: str
+    first_seq: int
+    expired: bool
+    graded: RollEvent | None

@@ -1,0 +1,171 @@
+"""The thread that commits waiting events together, and then publishes them."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from inspector.errors import InspectorError
+from inspector.feed.journal import Entry, JournalWriter
+from inspector.feed.messages import Alarm, Event, Gap
+from inspector.feed.settings import MEGABYTE
+
+log = logging.getLogger(__name__)
+
+MAX_WAITING_EVENTS = 50_000  # held in memory while the disk fails: about 150 MB
+_LOSABLE = {"defect", "item", "gap", "alarm"}  # changes of state are few, and the rest make no sense without them
+_MAX_WAITING_CROP_BYTES = 64 * MEGABYTE
+_GROUP_EVENTS = 2000  # keeps one transaction, and the room that it needs on a full disk, to about a megabyte
+_RETRY_SECONDS = 0.25
+_STALL_SECONDS = 5.0  # no working disk takes this long over a commit
+
+
+@dataclass
+class _Lost:
+    """The stretch of one camera whose events found no room in memory."""
+
+    first: Event
+    last: Event
+    count: int = 0
+
+    def gap(self) -> Gap:
+        return Gap(
+            camera=self.first.camera,
+            first_frame=getattr(self.first, "frame", getattr(self.first, "first_frame", 0)),
+            count=None,
+            since=self.first.time,
+            until=self.last.time,
+            reason=f"{self.count} events were lost while the journal could not be written",
+            roll=getattr(self.first, "roll", None),
+        )
+
+
+class Committer:
+    """Senders never wait for the disk. While it fails, events wait in memory; past a limit they become a gap."""
+
+    def __init__(self, journal: JournalWriter, publish: Callable[[Event, int, bytes], None]) -> None:
+        self._journal = journal
+        self._publish = publish
+        self._changed = threading.Condition()
+        self._waiting: deque[Entry] = deque()
+        self._progress: dict[str, str] = {}
+        self._crop_bytes = 0
+        self._lost: dict[str | None, _Lost] = {}
+        self._accepted = self._committed = 0  # counts of submissions
+        self._busy_since: float | None = None
+        self._failure: str | None = None
+        self._stopping = False
+        self._thread = threading.Thread(target=self._run, name="journal", daemon=True)
+        self._thread.start()
+
+    @property
+    def fault(self) -> str | None:
+        since = self._busy_since
+        if self._failure is None and since is not None and time.monotonic() - since > _STALL_SECONDS:
+            return "the journal's disk does not respond; events wait in memory"
+        return self._failure
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
+    def submit(self, entries: Sequence[Entry], progress: Mapping[str, str]) -> None:
+        with self._changed:
+            for entry in entries:
+                self._accept(entry)
+            self._progress.update(progress)
+            self._accepted += 1
+            self._changed.notify_all()
+
+    def flush(self, timeout: float) -> bool:
+        with self._changed:
+            goal = self._accepted
+            return self._changed.wait_for(lambda: self._committed >= goal, timeout)
+
+    def stop(self) -> None:
+        """Commit what waits, unless the disk still fails."""
+        with self._changed:
+            self._stopping = True
+            self._changed.notify_all()
+        self._thread.join()
+
+    def _accept(self, entry: Entry) -> None:
+        event = entry.event
+        if event.type in _LOSABLE and (self._lost or len(self._waiting) >= MAX_WAITING_EVENTS):
+            lost = self._lost.setdefault(event.camera, _Lost(event, event))
+            lost.last = event
+            lost.count += 1
+            return
+        if self._failure or self._crop_bytes > _MAX_WAITING_CROP_BYTES:
+            entry = entry._replace(crop=None)
+        self._crop_bytes += len(entry.crop or b"")
+        self._waiting.append(entry)
+
+    def _run(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._accepted > self._committed or self._stopping)
+                if self._accepted == self._committed:
+                    return
+                group = [self._waiting.popleft() for _ in range(min(len(self._waiting), _GROUP_EVENTS))]
+                self._crop_bytes -= sum(len(entry.crop or b"") for entry in group)
+                # Progress vouches for every event before it, so it goes with the last of them.
+                drained = not self._waiting and not self._lost
+                progress, self._progress = (self._progress, {}) if drained else ({}, self._progress)
+                reached = self._accepted if drained else self._committed
+            if not self._commit(group, progress):
+                log.error("%d events are lost: %s", len(group) + len(self._waiting), self._failure)
+                return
+            with self._changed:
+                self._waiting.extend(Entry.of(lost.gap()) for lost in self._lost.values())
+                self._lost.clear()
+                self._committed = reached
+                self._changed.notify_all()
+
+    def _commit(self, group: list[Entry], progress: Mapping[str, str]) -> bool:
+        """Try until it works, or until it fails once more while the service stops."""
+        while True:
+            last_try = self._stopping and self._failure is not None
+            self._busy_since = time.monotonic()
+            try:
+                stored = self._journal.append(group, progress)
+                break
+            except sqlite3.Error as error:
+                self._announce(error)
+                if last_try:
+                    return False
+                group = [entry._replace(crop=None) for entry in group]
+                self._recover(error)
+            finally:
+                self._busy_since = None
+        if self._failure:
+            log.info("the journal is being written again")
+            self._failure = None
+        for entry, (seq, body) in zip(group, stored, strict=True):
+            self._publish(entry.event, seq, body)
+        return True
+
+    def _announce(self, error: sqlite3.Error) -> None:
+        if self._failure is None:
+            cause = "the disk is full" if _is_full(error) else f"the disk is full or failing ({error})"
+            self._failure = f"the journal cannot be written: {cause}; inspection goes on, and events wait in memory"
+            log.error("%s", self._failure)
+            alarm = Alarm(camera=None, time=datetime.now(UTC), kind="disk", text=self._failure)
+            self.submit([Entry.of(alarm)], {})
+
+    def _recover(self, error: sqlite3.Error) -> None:
+        with suppress(sqlite3.Error, InspectorError):
+            self._journal.checkpoint()
+        with suppress(sqlite3.Error, InspectorError):
+            while _is_full(error) and self._journal.make_room():
+                pass
+        time.sleep(_RETRY_SECONDS)
+
+
+def _is_full(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL

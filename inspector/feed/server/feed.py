@@ -1,0 +1,155 @@
+"""The feed as the service uses it: publish what is live, submit what is kept."""
+
+import json
+import threading
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+from inspector.feed import keys, wire
+from inspector.feed.address import Address
+from inspector.feed.journal import Entry, Journal, JournalWriter
+from inspector.feed.messages import Event, Message, Status
+from inspector.feed.server.committer import Committer
+from inspector.feed.server.housekeeper import Housekeeper
+from inspector.feed.server.responder import Handlers, Responder
+from inspector.feed.server.sockets import bound_sockets
+from inspector.feed.settings import FeedSettings, JournalLimits
+
+JOIN_SECONDS = 0.5  # a waiting ZeroMQ subscriber tries again every 0.1 to 0.2 s
+CATCH_UP_SECONDS = 3.0
+_LONGEST_CATCH_UP_SECONDS = 120.0  # enough to replay a full journal
+_END_REPEAT_SECONDS = 0.25
+
+
+class FeedServer:
+    """Owns a state folder's journal and the two sockets. Any thread may call it.
+
+    Making one locks the folder and binds the ports, so make it early: subscribers join while models load.
+    """
+
+    def __init__(
+        self,
+        state: str | Path,
+        settings: FeedSettings | None = None,
+        limits: JournalLimits | None = None,
+    ) -> None:
+        with ExitStack() as opened:
+            self.journal = opened.enter_context(JournalWriter(state, limits))
+            self._key = keys.make_command_key(self.journal.state)
+            self._sockets = opened.enter_context(bound_sockets(settings or FeedSettings(), self.journal.state))
+            self._bound_at = time.monotonic()
+            self.endpoint = str(self._sockets.endpoint)
+            Address(endpoint=self.endpoint, encrypted=self._sockets.encrypted).save(self.journal.state)
+            self._sending = threading.RLock()
+            self._closed = self._ended = False
+            opened.callback(self._stop_sending)
+            self._seq_at_start = self.last_seq = self.journal.span().last_seq
+            self._fields: dict[str, Any] = {}
+            self._responder: Responder | None = None
+            self._committer = Committer(self.journal, self._publish_event)
+            self._housekeeper = Housekeeper(self.journal, lambda alarm: self.submit([alarm]))
+            opened.callback(self._housekeeper.stop)
+            opened.callback(self._committer.stop)
+            self._opened = opened.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def start(self, handlers: Handlers | None = None) -> None:
+        """Begin to answer requests. Return once subscribers that were waiting for the service have joined."""
+        reader = self._opened.enter_context(Journal(self.journal.state))
+        self._responder = Responder(self._sockets.requests, reader, self._key, self.status, handlers or Handlers())
+        self._opened.callback(self._responder.stop)
+        time.sleep(max(0.0, self._bound_at + JOIN_SECONDS - time.monotonic()))
+
+    def publish(self, message: Message) -> None:
+        """Send a live-only message now."""
+        self.publish_encoded(wire.topic(message), wire.encode(message))
+
+    def publish_encoded(self, topic: bytes, body: bytes) -> None:
+        """Send a live-only message that another process has encoded with `wire`."""
+        with self._sending:  # a PUB socket never blocks: it drops for whoever is too slow
+            if not self._closed:
+                self._sockets.feed.send_multipart([topic, body])
+
+    def submit(
+        self,
+        events: Iterable[Event] = (),
+        crops: Mapping[str, bytes] | None = None,
+        progress: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        """Have events committed and then published, without waiting for either.
+
+        `crops` are PNGs by the `id` of their event. `progress` holds JSON objects by name, such as a camera's;
+        each is committed with or after the events submitted so far, and `journal.progress()` returns it after a crash.
+        """
+        entries = [Entry.of(event, crops.get(getattr(event, "id", "")) if crops else None) for event in events]
+        if entries or progress:
+            self._committer.submit(entries, {name: json.dumps(body) for name, body in (progress or {}).items()})
+
+    def flush(self, timeout: float = 5.0) -> bool:
+        """Wait until all that was submitted is committed and published. Return whether it is."""
+        return self._committer.flush(timeout)
+
+    def publish_status(self, **fields: Any) -> None:
+        """Send `status` with the service's own fields. Call it each second: subscribers take silence for a fault."""
+        with self._sending:
+            self._fields = fields
+            self.publish(self.status())
+
+    def status(self) -> Status:
+        """The service's latest fields, with the journal's."""
+        fields, fault = self._fields, self._committer.fault
+        return Status(
+            **fields
+            | {
+                "journal": self.journal.id,
+                "last_seq": self.last_seq,
+                "seq_at_start": self._seq_at_start,
+                "uptime_seconds": round(time.monotonic() - self._bound_at, 3),
+                "healthy": fields.get("healthy", True) and fault is None,
+                "faults": (*fields.get("faults", ()), *filter(None, [fault])),
+                "ended": self._ended,
+            }
+        )
+
+    @property
+    def waiting(self) -> int:
+        """How many events wait for the disk."""
+        return self._committer.waiting
+
+    @property
+    def disk_is_full(self) -> bool:
+        return self._housekeeper.disk_is_full or self._committer.fault is not None
+
+    def end(self, catch_up: float = CATCH_UP_SECONDS) -> None:
+        """Commit what waits, mark the end, and serve until no one has needed a replay for `catch_up` seconds."""
+        self._committer.stop()
+        self._ended = True
+        began = time.monotonic()
+        while True:
+            self.publish(self.status())
+            last_needed = max(began, self._responder.last_replay if self._responder else 0.0)
+            left = min(last_needed + catch_up, began + _LONGEST_CATCH_UP_SECONDS) - time.monotonic()
+            if left <= 0:
+                return
+            time.sleep(min(left, _END_REPEAT_SECONDS))
+
+    def close(self) -> None:
+        """Commit what waits, and let go of the ports and the folder. Without `end`, subscribers await a restart."""
+        self._opened.close()
+
+    def _stop_sending(self) -> None:
+        with self._sending:
+            self._closed = True
+
+    def _publish_event(self, event: Event, seq: int, body: bytes) -> None:
+        with self._sending:
+            self.publish_encoded(wire.topic(event), body)
+            self.last_seq = seq

@@ -1,0 +1,211 @@
+"""A subscriber that misses nothing: it heals holes by replay, drops duplicates, and outlives the service's restarts."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+import zmq
+from pydantic import ValidationError
+
+from inspector.errors import InspectorError
+from inspector.feed import wire
+from inspector.feed.address import locate
+from inspector.feed.bookmark import Bookmark, BookmarkFile
+from inspector.feed.client import connect, read_page
+from inspector.feed.endpoints import Endpoint, Socket
+from inspector.feed.keys import ClientKeys
+from inspector.feed.messages import Status
+from inspector.feed.requests import ReplayRequest, Reply, StatusRequest
+from inspector.feed.sequencer import Delivery, Expired, NewJournal, Sequencer
+
+__all__ = ["Bookmark", "ClientKeys", "Delivery", "Expired", "NewJournal", "Subscriber"]
+
+log = logging.getLogger(__name__)
+
+_LIVE_QUEUE = 50_000  # messages that wait for a slow caller; past them frames are lost, and events replayed
+_LIVE_BATCH = 256  # taken at a time, so that a busy feed does not starve a replay
+_PATIENCE_SECONDS = (1.0, 30.0)  # before a request is made again: doubling, so that a slow link gets its page through
+_RECONNECT_SECONDS = 5.0  # of silence, five missed statuses, before the connection is made afresh
+_GIVE_UP_SECONDS = 10.0  # of silence from a service that has ended
+_WAKE_SECONDS = 0.25  # Windows sees Ctrl-C only between waits
+
+
+class Subscriber:
+    """The feed's messages, with events in order and once each. One thread at a time may use it.
+
+        with Subscriber("tcp://127.0.0.1:5555") as feed:
+            for delivery in feed:
+                print(delivery.message)
+
+    It begins with the next event; with `from_start`, at the journal's beginning; with `after` or a `position` file
+    that exists, where it left off. The file moves past a message when the caller asks for the next one, or leaves
+    the `with` block without an exception. With `until_end`, iteration stops once the service has ended and all its
+    events are delivered. Messages of unknown types are left out, unless `unknown` asks for them as bare events.
+    `state` and `keys` are as for `FeedClient`.
+    """
+
+    def __init__(
+        self,
+        endpoint: str | None = None,
+        *,
+        from_start: bool = False,
+        until_end: bool = False,
+        position: str | Path | None = None,
+        after: Bookmark | None = None,
+        state: str | Path | None = None,
+        keys: ClientKeys | None = None,
+        unknown: bool = False,
+    ) -> None:
+        self.endpoint, self._keys = locate(endpoint, state, keys)
+        self._feed_address = Endpoint.parse(self.endpoint).for_clients()
+        self._request_address = self._feed_address.for_requests()
+        self._until_end, self._unknown = until_end, unknown
+        self._file = None if position is None else BookmarkFile(position)
+        self.bookmark = after or (self._file.saved if self._file else None)  # of the message delivered last
+        self._sequencer = Sequencer(self.bookmark, from_start)
+        self._begun = False
+        self._made = self._heard = self._connected = time.monotonic()
+        self._feed = connect(zmq.SUB, self._feed_address, self._keys, _LIVE_QUEUE)
+        self._requests: Socket | None = None
+        self._asked: Bookmark | None = None
+        self._answer_due: float | None = None
+        self._patience = _PATIENCE_SECONDS[0]
+        self._ask()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, exception: object, *details: object) -> None:
+        if exception is None:
+            self._save()
+        self.close()
+
+    def __iter__(self) -> Iterator[Delivery]:
+        while delivery := self.receive():
+            yield delivery
+
+    @property
+    def caught_up(self) -> bool:
+        """Whether every event that the service is known to have has been delivered."""
+        return self._begun and not self._sequencer.missing and self.bookmark == self._sequencer.place
+
+    @property
+    def ended(self) -> bool:
+        """Whether the service has marked its end, and everything before it has been delivered."""
+        status = self._sequencer.status
+        return status is not None and status.ended and self.caught_up and not self._sequencer.ready
+
+    @property
+    def silence(self) -> float:
+        """Seconds since `receive` last heard from the service."""
+        return time.monotonic() - self._heard
+
+    def receive(self, timeout: float | None = None) -> Delivery | None:
+        """The next message. None after `timeout` seconds, or at the end with `until_end`."""
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        self._save()
+        last_look = False
+        while True:
+            while self._sequencer.ready:
+                delivery = self._sequencer.ready.popleft()
+                self.bookmark = delivery.bookmark or self.bookmark
+                if self._unknown or wire.is_known(delivery.message):
+                    return delivery
+            if last_look or (self._until_end and self.ended and not self._feed.poll(0)):
+                return None
+            left = deadline - time.monotonic()
+            last_look = left <= 0
+            self._listen(max(0.0, min(left, _WAKE_SECONDS)))
+
+    def close(self) -> None:
+        self._feed.close()
+        self._drop_request()
+        if self._file:
+            self._file.close()
+            self._file = None
+
+    def _save(self) -> None:
+        if self._file and self.bookmark:
+            self._file.save(self.bookmark)
+
+    def _listen(self, seconds: float) -> None:
+        self._ask()
+        sockets = [self._feed, self._requests] if self._requests else [self._feed]
+        ready = [socket for socket, _ in zmq.zmq_poll([(s, zmq.POLLIN) for s in sockets], math.ceil(1000 * seconds))]
+        if ready:
+            self._heard = self._connected = time.monotonic()
+        if self._requests is not None and self._requests in ready:
+            self._take_answer(self._requests.recv_multipart())
+        elif self._answer_due is not None and time.monotonic() > self._answer_due:
+            self._drop_request()
+            if self._begun and self.silence < _RECONNECT_SECONDS:
+                self._patience = min(2 * self._patience, _PATIENCE_SECONDS[1])
+                log.warning("the feed is there, but its request socket %s does not answer", self._request_address)
+        if self._feed in ready:
+            self._take_live()
+        if not ready:
+            self._mind_silence()
+
+    def _ask(self) -> None:
+        if self._answer_due is not None or (self._begun and not self._sequencer.behind):
+            return
+        self._asked = self._sequencer.place if self._begun else None
+        request = StatusRequest() if self._asked is None else ReplayRequest(after=self._asked.seq)
+        self._requests = self._requests or connect(zmq.DEALER, self._request_address, self._keys)
+        self._requests.send(request.model_dump_json().encode())
+        self._answer_due = time.monotonic() + self._patience
+
+    def _drop_request(self) -> None:
+        """Closing the socket makes sure that a late answer is never taken for that of the next request."""
+        if self._requests:
+            self._requests.close()
+        self._requests = self._answer_due = None
+
+    def _take_answer(self, frames: list[bytes]) -> None:
+        reply = Reply.model_validate_json(frames[0])
+        if not reply.ok:
+            log.warning("the service refuses a replay: %s", reply.text)
+            return  # it is asked again when the answer falls due
+        if self._asked is None:
+            self._begin(Status.model_validate(reply.result))
+        elif not self._sequencer.replayed(self._asked, *read_page(reply, frames[1])):
+            return
+        self._answer_due, self._patience = None, _PATIENCE_SECONDS[0]
+
+    def _begin(self, status: Status) -> None:
+        if not self._begun:
+            self._begun = True
+            self._sequencer.begin(status, time.monotonic() - self._made)
+            if self.bookmark is None:
+                self.bookmark = self._sequencer.origin
+                self._save()
+
+    def _take_live(self) -> None:
+        for _ in range(_LIVE_BATCH):
+            try:
+                body = self._feed.recv_multipart(zmq.NOBLOCK)[-1]
+                message = wire.decode(body)
+            except zmq.Again:
+                return
+            except ValidationError:
+                log.warning("ignored something on %s that is no message of the feed", self.endpoint)
+                continue
+            if not self._begun and isinstance(message, Status):
+                self._begin(message)
+            self._sequencer.live(message, body)
+
+    def _mind_silence(self) -> None:
+        status = self._sequencer.status
+        if self._until_end and status and status.ended and self.silence > _GIVE_UP_SECONDS and self.bookmark:
+            raise InspectorError(
+                f"the service ended before events {self.bookmark.seq + 1} to {status.last_seq} could be fetched; "
+                "they are in its journal"
+            )
+        # ZeroMQ gives up for good on a peer that refused its key, as one with other settings does.
+        if time.monotonic() - self._connected > _RECONNECT_SECONDS:
+            self._feed.close()
+            self._feed = connect(zmq.SUB, self._feed_address, self._keys, _LIVE_QUEUE)
+            self._connected, self._patience = time.monotonic(), _PATIENCE_SECONDS[0]
