@@ -1,8 +1,8 @@
 """A client of the request socket."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self
 
 import zmq
 from pydantic import BaseModel
@@ -14,7 +14,9 @@ from inspector.feed.endpoints import Context, Endpoint, Socket, open_socket
 from inspector.feed.keys import ClientKeys, read_command_key
 from inspector.feed.messages import DEFAULT_CAMERA, Event, Status
 from inspector.feed.requests import ErrorCode, Reply, Request, RollRecord, Span
-from inspector.feed.wire import decode, is_known
+from inspector.feed.wire import decode_pages
+
+_QUEUE = 50_000  # messages that wait for a slow caller; past them frames are lost, and events replayed
 
 
 class NoAnswerError(InspectorError):
@@ -39,15 +41,15 @@ class Picture(NamedTuple):
     image: bytes
 
 
-def connect(kind: int, endpoint: Endpoint, keys: ClientKeys | None, queue: int = 1000) -> Socket:
+def connect(kind: int, endpoint: Endpoint, keys: ClientKeys | None, topics: Iterable[str] = ()) -> Socket:
     """A client socket. It connects whenever the service is there."""
     context: Context = zmq.Context.instance()
     socket = open_socket(context, kind, endpoint)
-    socket.rcvhwm = queue
+    socket.rcvhwm = _QUEUE
     if keys:
         keys.apply(socket)
-    if kind == zmq.SUB:
-        socket.subscribe(b"")
+    for topic in topics:
+        socket.subscribe(topic)
     try:
         socket.connect(str(endpoint))
     except zmq.ZMQError as error:
@@ -57,7 +59,7 @@ def connect(kind: int, endpoint: Endpoint, keys: ClientKeys | None, queue: int =
 
 
 def read_page(reply: Reply, lines: bytes) -> Page:
-    return Page(Span.model_validate(reply.result), lines.split(b"\n") if lines else [])
+    return Page(Span.model_validate(reply.result), lines.splitlines())
 
 
 class FeedClient:
@@ -95,12 +97,7 @@ class FeedClient:
 
     def events(self, roll: str | None = None, after: int = 0) -> Iterator[Event]:
         """The events that the journal holds now, of all rolls or of one."""
-        while True:
-            span, lines = self.replay(after, roll=roll)
-            events = [cast(Event, decode(line)) for line in lines]
-            yield from filter(is_known, events)
-            if len(events) < requests.PAGE_EVENTS or (after := cast(int, events[-1].seq)) >= span.last_seq:
-                return
+        return decode_pages(lambda seq: self.replay(seq, roll=roll).lines, after)
 
     def rolls(self) -> list[RollRecord]:
         return [RollRecord.model_validate(roll) for roll in self.ask(requests.RollsRequest())[0].result["rolls"]]

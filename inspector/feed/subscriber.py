@@ -25,7 +25,6 @@ __all__ = ["Bookmark", "ClientKeys", "Delivery", "Expired", "NewJournal", "Subsc
 
 log = logging.getLogger(__name__)
 
-_LIVE_QUEUE = 50_000  # messages that wait for a slow caller; past them frames are lost, and events replayed
 _LIVE_BATCH = 256  # taken at a time, so that a busy feed does not starve a replay
 _PATIENCE_SECONDS = (1.0, 30.0)  # before a request is made again: doubling, so that a slow link gets its page through
 _RECONNECT_SECONDS = 5.0  # of silence, five missed statuses, before the connection is made afresh
@@ -44,7 +43,7 @@ class Subscriber:
     that exists, where it left off. The file moves past a message when the caller asks for the next one, or leaves
     the `with` block without an exception. With `until_end`, iteration stops once the service has ended and all its
     events are delivered. Messages of unknown types are left out, unless `unknown` asks for them as bare events.
-    `state` and `keys` are as for `FeedClient`.
+    Without `frames`, the service sends it no `frame` messages. `state` and `keys` are as for `FeedClient`.
     """
 
     def __init__(
@@ -57,18 +56,20 @@ class Subscriber:
         after: Bookmark | None = None,
         state: str | Path | None = None,
         keys: ClientKeys | None = None,
+        frames: bool = True,
         unknown: bool = False,
     ) -> None:
         self.endpoint, self._keys = locate(endpoint, state, keys)
         self._feed_address = Endpoint.parse(self.endpoint).for_clients()
         self._request_address = self._feed_address.for_requests()
         self._until_end, self._unknown = until_end, unknown
+        self._topics = [""] if frames else [f"{kind}/" for kind in wire.KNOWN_TYPES if kind != "frame"]
         self._file = None if position is None else BookmarkFile(position)
         self.bookmark = after or (self._file.saved if self._file else None)  # of the message delivered last
         self._sequencer = Sequencer(self.bookmark, from_start)
         self._begun = False
         self._made = self._heard = self._connected = time.monotonic()
-        self._feed = connect(zmq.SUB, self._feed_address, self._keys, _LIVE_QUEUE)
+        self._feed = connect(zmq.SUB, self._feed_address, self._keys, self._topics)
         self._requests: Socket | None = None
         self._asked: Bookmark | None = None
         self._answer_due: float | None = None
@@ -207,5 +208,5 @@ class Subscriber:
         # ZeroMQ gives up for good on a peer that refused its key, as one with other settings does.
         if time.monotonic() - self._connected > _RECONNECT_SECONDS:
             self._feed.close()
-            self._feed = connect(zmq.SUB, self._feed_address, self._keys, _LIVE_QUEUE)
+            self._feed = connect(zmq.SUB, self._feed_address, self._keys, self._topics)
             self._connected, self._patience = time.monotonic(), _PATIENCE_SECONDS[0]

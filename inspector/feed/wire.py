@@ -1,6 +1,7 @@
 """Messages to bytes and back."""
 
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from typing import Annotated, cast, get_args
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -18,8 +19,10 @@ from inspector.feed.messages import (
     SettingsEvent,
     Status,
 )
+from inspector.feed.requests import PAGE_EVENTS
 
 KnownMessage = FrameMessage | Defect | Gap | Item | CameraEvent | RollEvent | SettingsEvent | Review | Alarm | Status
+KNOWN_TYPES: list[str] = [kind.model_fields["type"].default for kind in get_args(KnownMessage)]
 KNOWN: TypeAdapter[Message] = TypeAdapter(Annotated[KnownMessage, Field(discriminator="type")])
 
 
@@ -38,6 +41,18 @@ def decode(body: bytes) -> Message:
         return KNOWN.validate_json(body)
     except ValidationError:
         return Event.model_validate_json(body)
+
+
+def decode_pages(page_after: Callable[[int], list[bytes]], after: int) -> Iterator[Event]:
+    """The known events of page after page, one at a time: a page of live objects would keep the collector busy."""
+    while lines := page_after(after):
+        for line in lines:
+            event = cast(Event, decode(line))
+            after = cast(int, event.seq)
+            if is_known(event):
+                yield event
+        if len(lines) < PAGE_EVENTS:
+            return
 
 
 def is_known(message: Message) -> bool:

@@ -5,13 +5,13 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from inspector.errors import InspectorError
+from inspector.feed import wire
 from inspector.feed.journal.tables import APPLICATION_ID, FILE_NAME, VERSION
-from inspector.feed.messages import Defect, Event
+from inspector.feed.messages import Defect, Event, Review
 from inspector.feed.requests import PAGE_EVENTS, RollRecord, Span
-from inspector.feed.wire import decode, is_known
 
 _FIRST_SEQ = "coalesce((SELECT min(seq) FROM events), (SELECT last_seq + 1 FROM head))"
 _ALL_EVENTS = "SELECT seq, body FROM events WHERE seq > :after"
@@ -59,11 +59,8 @@ class Journal:
         return Span(journal=journal, first_seq=first, last_seq=last), lines or b""
 
     def events(self, roll: str | None = None, after: int = 0) -> Iterator[Event]:
-        """Every event after a `seq`, or those whose `roll` is given, in order. A roll's `graded` event never expires."""
-        while lines := self.page(after, roll=roll)[1]:
-            events = [cast(Event, decode(line)) for line in lines.split(b"\n")]
-            yield from filter(is_known, events)
-            after = cast(int, events[-1].seq)
+        """The events after a `seq`, in order: all, or one roll's, whose `graded` event never expires."""
+        return wire.decode_pages(lambda seq: self.page(seq, roll=roll)[1].splitlines(), after)
 
     def defect(self, id: str) -> Defect | None:
         """The latest word on a defect."""
@@ -74,6 +71,11 @@ class Journal:
         """The latest word on each defect that has no final event yet, as after a crash."""
         rows = self._query("SELECT body FROM open_defects JOIN events USING (seq) ORDER BY seq")
         return [Defect.model_validate_json(body) for (body,) in rows]
+
+    def reviews(self) -> list[Review]:
+        """Every review, the oldest first."""
+        rows = self._query("SELECT body FROM events WHERE type = 'review' ORDER BY seq")
+        return [Review.model_validate_json(body) for (body,) in rows]
 
     def crop(self, id: str) -> bytes | None:
         """The PNG of a defect or an item, unless it has expired."""

@@ -13,8 +13,10 @@ CREATE TABLE head (journal TEXT NOT NULL, last_seq INTEGER NOT NULL, event_bytes
 CREATE TABLE events (seq INTEGER PRIMARY KEY, type TEXT NOT NULL, roll TEXT, id TEXT, body BLOB NOT NULL);
 CREATE INDEX events_by_roll ON events (roll) WHERE roll IS NOT NULL;
 CREATE INDEX defects_by_id ON events (id) WHERE type = 'defect';
+CREATE INDEX reviews ON events (seq) WHERE type = 'review';
 CREATE TABLE open_defects (id TEXT PRIMARY KEY, seq INTEGER NOT NULL);
-CREATE TABLE crops (id TEXT NOT NULL UNIQUE, seq INTEGER NOT NULL, png BLOB NOT NULL);
+CREATE TABLE crops (id TEXT NOT NULL UNIQUE, seq INTEGER NOT NULL, reviewed INTEGER NOT NULL, png BLOB NOT NULL);
+CREATE INDEX crops_by_expiry ON crops (reviewed);
 CREATE TABLE progress (name TEXT PRIMARY KEY, body TEXT NOT NULL);
 -- A roll's latest `graded` event is copied here, where it never expires.
 CREATE TABLE rolls (roll TEXT PRIMARY KEY, first_seq INTEGER NOT NULL, graded_seq INTEGER, graded BLOB);

@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 
 from inspector.errors import InspectorError
 from inspector.feed.journal.reader import Journal
-from inspector.feed.journal.tables import FILE_NAME, TABLES
-from inspector.feed.messages import Defect, Event, RollEvent
+from inspector.feed.journal.tables import FILE_NAME, ROW_OVERHEAD, TABLES
+from inspector.feed.messages import Defect, Event, Review, RollEvent
 from inspector.feed.settings import MEGABYTE, JournalLimits
 
 _STEP = 500  # rows expired in one transaction, so that a commit waits a few milliseconds at most
@@ -79,7 +79,7 @@ class JournalWriter(Journal):
                 self._index(seq, entry.event, body)
                 if entry.crop and self.limits.crops_mb:
                     database.execute("DELETE FROM crops WHERE id = ?", [id])
-                    database.execute("INSERT INTO crops VALUES (?, ?, ?)", [id, seq, entry.crop])
+                    database.execute("INSERT INTO crops VALUES (?, ?, 0, ?)", [id, seq, entry.crop])
             database.executemany("INSERT OR REPLACE INTO progress VALUES (?, ?)", (progress or {}).items())
         return [(seq, body) for seq, _, _, _, body in rows]
 
@@ -108,15 +108,17 @@ class JournalWriter(Journal):
             self._writer.execute("DELETE FROM open_defects WHERE id = ?", [event.id])
         elif isinstance(event, Defect):
             self._writer.execute("INSERT OR REPLACE INTO open_defects VALUES (?, ?)", [event.id, seq])
+        elif isinstance(event, Review):  # a reviewed crop is training data, so it is the last to expire
+            self._writer.execute("UPDATE crops SET reviewed = 1, seq = ? WHERE id = ?", [seq, event.id])
         elif isinstance(event, RollEvent) and event.state == "graded":
             self._writer.execute("UPDATE rolls SET graded_seq = ?, graded = ? WHERE roll = ?", [seq, body, event.roll])
 
     def _expire_crops(self, size: float) -> bool:
         with self._writing, self._writer as database:
-            oldest = database.execute("SELECT rowid, length(png) FROM crops ORDER BY rowid LIMIT ?", [_STEP])
-            return (
-                database.execute("DELETE FROM crops WHERE rowid <= ?", [_reach(oldest.fetchall(), size)]).rowcount > 0
-            )
+            oldest = database.execute("SELECT rowid, length(png) FROM crops ORDER BY reviewed, rowid LIMIT ?", [_STEP])
+            doomed = _enough(oldest.fetchall(), size)
+            database.executemany("DELETE FROM crops WHERE rowid = ?", zip(doomed))
+            return bool(doomed)
 
     def _expire_events(self, size: float, keep: int) -> bool:
         with self._writing, self._writer as database:
@@ -125,7 +127,7 @@ class JournalWriter(Journal):
                    WHERE seq <= (SELECT last_seq - ? FROM head) ORDER BY seq LIMIT ?""",
                 [keep, _STEP],
             )
-            last = _reach(oldest.fetchall(), size)
+            last = max(_enough(oldest.fetchall(), size), default=0)
             database.execute(
                 "DELETE FROM crops WHERE seq <= :last AND id IN (SELECT id FROM events WHERE seq <= :last)",
                 {"last": last},
@@ -134,13 +136,15 @@ class JournalWriter(Journal):
             return database.execute("DELETE FROM events WHERE seq <= ?", [last]).rowcount > 0
 
 
-def _reach(rows: list[tuple[int, int]], size: float) -> int:
-    """The key of the row at which the sizes add up to `size`, or else of the last."""
+def _enough(rows: list[tuple[int, int]], size: float) -> list[int]:
+    """The keys of as many rows as it takes for their sizes to add up to `size`."""
+    keys = []
     for key, length in rows:
-        size -= length
         if size <= 0:
-            return key
-    return rows[-1][0] if rows else 0
+            break
+        keys.append(key)
+        size -= length + ROW_OVERHEAD
+    return keys
 
 
 def _lock(state: Path) -> FileLock:
