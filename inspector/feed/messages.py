@@ -133,6 +133,7 @@ class RollEvent(Event):
     state: Literal["started", "ended", "graded"]  # `graded` is for the whole line, once every camera has ended
     article: str | None = None
     source: str | None = None  # where the roll is one recording
+    along_mm: float | None = None  # where this camera's view of the roll begins on the map, if not at 0
     length_mm: float | None = None
     across_mm: float | None = None  # where the material's left edge lay
     width_mm: float | None = None
@@ -173,6 +174,7 @@ class CameraStatus(Record):
     uninspected: int = 0
     items: dict[str, int] = Field(default_factory=dict)  # graded since the service started, by label
     position_mm: float | None = None  # of the web, along the roll
+    roll_frames: int | None = None  # taken since the roll began
     speed_mm_per_second: float | None = None
     across_mm: float | None = None  # where the material's left edge lies
     width_mm: float | None = None
