@@ -4,21 +4,19 @@ import signal
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from inspector.cli import options
+from inspector.cli.listen import ClientKey, FeedEndpoint, ServerKey
 
 app = typer.Typer()
 
 
 @app.command()
 def console(
-    endpoint: Annotated[
-        str | None, typer.Argument(metavar="[ENDPOINT]", help="The feed's address; by default that of --state.")
-    ] = None,
+    endpoint: FeedEndpoint = None,
     state: options.State = options.DEFAULT_STATE,
     host: Annotated[str, typer.Option(help="The address to serve on. Any but loopback needs the token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port; 0 is any free one.")] = 8080,
@@ -28,8 +26,8 @@ def console(
             envvar="INSPECTOR_CONSOLE_TOKEN", help="What browsers must give; off loopback one is made if not."
         ),
     ] = None,
-    client_key: Annotated[Path | None, typer.Option(help="This client's .secret file, for an encrypted feed.")] = None,
-    server_key: Annotated[Path | None, typer.Option(help="The service's .public file, for an encrypted feed.")] = None,
+    client_key: ClientKey = None,
+    server_key: ServerKey = None,
 ) -> None:
     """Serve the operator's page, until Ctrl-C."""
     from inspector.console.serving import serve_console

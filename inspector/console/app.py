@@ -85,7 +85,9 @@ def crop(watch: Watch, id: str) -> Response:
 @api.get("/rolls")
 def rolls(watch: Watch, search: str = "") -> Response:
     found = [{"key": key, "summary": summary} for key, summary in watch.book.summaries(search, ROLLS_LISTED + 1)]
-    return _json({"rolls": found[:ROLLS_LISTED], "more": len(found) > ROLLS_LISTED})
+    return _json(
+        {"rolls": found[:ROLLS_LISTED], "more": len(found) > ROLLS_LISTED, "reviewed": len(watch.book.reviewed())}
+    )
 
 
 @api.get("/rolls/{key}")

@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 from inspector.feed.messages import CameraStatus, Event, Review, Status
@@ -43,9 +44,10 @@ class RollBook:
 
     def add(self, event: Event) -> None:
         if isinstance(event, Review):
-            for key, roll in self._rolls.items():
-                if roll.id == event.roll:
-                    self._take_down(key)
+            for key in [key for key, roll in reversed(self._rolls.items()) if roll.id == event.roll]:
+                self._take_down(key)
+                if event.id in self._rolls[key].defects.rows:
+                    break
         with self._lock:
             roll_changed = self._ledger.add(event)
             self._note(roll_changed)
@@ -53,8 +55,10 @@ class RollBook:
                 self._reviewed[event.id] = roll_changed.defects.entries[roll_changed.defects.rows[event.id]]
 
     def recall(self, record: RollRecord) -> None:
+        """List a roll of which only the closing grade is left."""
         with self._lock:
-            self._note(self._ledger.recall(record))
+            if record.expired and record.graded and self._ledger.latest(record.roll) is None:
+                self._note(self._ledger.add(record.graded))
 
     def follow(self, status: Status) -> None:
         with self._lock:
@@ -132,6 +136,7 @@ class RollBook:
             held -= _records(roll)
             self._assess(key)
             roll.defects, roll.gaps = DefectTable(), []
+            roll.views = {camera: replace(view, last_gap=None) for camera, view in roll.views.items()}
             del self._whole[key]
 
     def _take_down(self, key: int) -> None:

@@ -49,7 +49,7 @@ def serve_console(
         made = None if token or is_loopback(bound) else secrets.token_urlsafe(24)
 
         client = FeedClient(endpoint, state=state, keys=keys, timeout=REQUEST_SECONDS)
-        watch = LineWatch(Subscriber(endpoint, from_start=True, state=state, keys=keys), client)
+        watch = LineWatch(Subscriber(endpoint, from_start=True, frames=False, state=state, keys=keys), client)
         watch.start()
         running.callback(watch.stop)
 

@@ -13,7 +13,6 @@ from inspector.roll.summary import Assessment
 
 CROPS = 12
 NOTICES = 20
-GAPS_LOOKED_AT = 500
 
 
 def roll_view(
@@ -30,7 +29,7 @@ def roll_view(
         "older": len(rows) > CROPS,
         "items": [item._asdict() for item in reversed(roll.items)],
         "labels": [label for label in roll.defects.labels if label != UNLABELLED],
-        "notices": [*map(notice, roll.alarms[-NOTICES:]), *map(notice, _joined(roll.gaps[-GAPS_LOOKED_AT:]))],
+        "notices": [*map(notice, roll.alarms[-NOTICES:]), *map(notice, roll.gaps[-NOTICES:])],
     }
 
 
@@ -51,23 +50,3 @@ def notice(event: Alarm | CameraEvent | Gap) -> dict[str, Any]:
     else:
         extent = f"{(event.until - event.since).total_seconds():,.0f} s"
     return {"kind": "gap", "time": event.since, "text": f"{extent}, {event.camera}: {event.reason}"}
-
-
-def _joined(gaps: list[Gap]) -> list[Gap]:
-    """A long gap is announced piece by piece; the operator sees it as one."""
-    joined: list[Gap] = []
-    latest: dict[str | None, int] = {}
-    for gap in gaps:
-        earlier = joined[latest[gap.camera]] if gap.camera in latest else None
-        if earlier and earlier.count and gap.count and _follows(earlier, gap):
-            length = None if earlier.length_mm is None or gap.length_mm is None else earlier.length_mm + gap.length_mm
-            grown = {"count": earlier.count + gap.count, "until": gap.until, "length_mm": length}
-            joined[latest[gap.camera]] = earlier.model_copy(update=grown)
-        else:
-            latest[gap.camera] = len(joined)
-            joined.append(gap)
-    return joined[-NOTICES:]
-
-
-def _follows(earlier: Gap, gap: Gap) -> bool:
-    return gap.reason == earlier.reason and gap.first_frame == earlier.first_frame + (earlier.count or 0)

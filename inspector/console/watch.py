@@ -18,7 +18,9 @@ from inspector.service.commands import Command, Describe, LineState
 log = logging.getLogger(__name__)
 
 SILENCE_SECONDS = 2.5  # two missed status messages
-STATUSES_COMPARED = 4  # so a lost frame shows for three seconds
+COMPARED_SECONDS = 3.5  # of status messages, so that a missed frame shows for long enough to be read
+DESCRIBE_SECONDS = 0.5  # the feed waits meanwhile; it is asked again with the next status
+COMMAND_SECONDS = 25.0  # a new article can mean opening the cameras again
 BEHIND_EVENTS = 5000  # further behind than this, a grade would be shown from part of the roll
 NOTICES = 20
 
@@ -56,8 +58,8 @@ class LineWatch(threading.Thread):
         self._stopping.set()
         self.join()
 
-    def command(self, command: Command) -> LineState:
-        self._line = LineState.model_validate(self.client.command(command), extra="ignore")
+    def command(self, command: Command, timeout: float = COMMAND_SECONDS) -> LineState:
+        self._line = LineState.model_validate(self.client.command(command, timeout), extra="ignore")
         return self._line
 
     def state(self) -> dict[str, Any]:
@@ -89,15 +91,14 @@ class LineWatch(threading.Thread):
                 self._take_event(message)
 
     def _take_status(self, status: Status) -> None:
-        earlier = self._recent[1 - STATUSES_COMPARED :]
-        if earlier and status.uptime_seconds < earlier[-1].uptime_seconds:
-            earlier, self._line_is_stale = (), True
+        earlier = [e for e in self._recent if 0 <= (status.time - e.time).total_seconds() < COMPARED_SECONDS]
+        if not earlier or status.uptime_seconds < earlier[-1].uptime_seconds:  # the service may have restarted
+            earlier, self._line_is_stale = [], True
         self._recent, self._heard = (*earlier, status), time.monotonic()
         self.book.follow(status)
         if status.ended:
             return
         if self._line_is_stale or (status.roll, status.article) != (self._line.roll, self._line.article):
-            self._line_is_stale = False
             self._describe(status)
         if self._expired and self._feed.caught_up:
             for record in self.client.rolls():
@@ -106,10 +107,11 @@ class LineWatch(threading.Thread):
 
     def _describe(self, status: Status) -> None:
         try:
-            self.command(Describe())
+            self.command(Describe(), DESCRIBE_SECONDS)
+            self._line_is_stale = False
         except InspectorError as error:  # without the key, the page still shows what the feed says
             log.debug("%s", error)
-            self._line = LineState(roll=status.roll, article=status.article)
+            self._line = self._line.model_copy(update={"roll": status.roll, "article": status.article})
 
     def _take_event(self, event: Event) -> None:
         self._seq = event.seq or self._seq

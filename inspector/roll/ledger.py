@@ -7,9 +7,11 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from inspector.feed.messages import Alarm, Defect, Event, Gap, Item, Review, RollEvent
-from inspector.feed.requests import RollRecord
 from inspector.roll.defects import DefectTable
+from inspector.roll.gaps import joined
 from inspector.roll.grading import GradingRules
+
+OnRoll = Defect | Item | Gap | Alarm | RollEvent
 
 
 @dataclass(slots=True)
@@ -18,10 +20,12 @@ class View:
 
     started: bool = False
     ended: bool = False
+    along_mm: float = 0.0
     length_mm: float | None = None
     across_mm: float | None = None
     width_mm: float | None = None
     frames: int | None = None
+    last_gap: int | None = None  # its index among the roll's gaps
 
 
 class ItemEntry(NamedTuple):
@@ -67,7 +71,7 @@ class Roll:
     def view(self, camera: str | None) -> View:
         return self.views.get(camera) or self.views.setdefault(camera, View())
 
-    def add(self, event: Defect | Item | Gap | Alarm | RollEvent) -> None:
+    def add(self, event: OnRoll) -> None:
         if event.camera is not None:
             self.view(event.camera)
         match event:
@@ -79,7 +83,7 @@ class Roll:
                 origin = (event.id, event.camera, event.time, event.frame, event.source)
                 self.items.append(ItemEntry(*origin, place, event.label, event.confidence))
             case Gap():
-                self.gaps.append(event)
+                self._add_gap(event)
             case Alarm():
                 self.alarms.append(event)
             case RollEvent(state="graded"):
@@ -88,12 +92,21 @@ class Roll:
             case RollEvent():
                 self._start_or_end(event)
 
+    def _add_gap(self, gap: Gap) -> None:
+        """A long gap is announced piece by piece, and kept as one."""
+        view = self.view(gap.camera) if gap.camera else View()
+        if view.last_gap is not None and (whole := joined(self.gaps[view.last_gap], gap)):
+            self.gaps[view.last_gap] = whole
+        else:
+            view.last_gap = len(self.gaps)
+            self.gaps.append(gap)
+
     def _start_or_end(self, event: RollEvent) -> None:
         self.article = event.article or self.article
         if event.grading is not None:
             self.rules = GradingRules.model_validate(event.grading, extra="ignore")
         view = self.view(event.camera)
-        view.ended = event.state == "ended"
+        view.ended, view.along_mm = event.state == "ended", event.along_mm or view.along_mm
         if view.ended:
             view.length_mm, view.across_mm, view.width_mm = event.length_mm, event.across_mm, event.width_mm
             view.frames = event.frames
@@ -112,9 +125,9 @@ class Ledger:
         for event in events:
             self.add(event)
 
-    def latest(self, roll_id: str | None) -> Roll | None:
-        passes = self._passes.get(roll_id)
-        return passes[-1] if passes else None
+    def latest(self, roll_id: str | None, *, ended: bool = False) -> Roll | None:
+        """The latest pass of a roll, or the latest that has ended."""
+        return next((roll for roll in reversed(self._passes.get(roll_id, [])) if roll.ended or not ended), None)
 
     def add(self, event: Event) -> Roll | None:
         """Fold in one event, and return the roll that it changed."""
@@ -123,25 +136,23 @@ class Ledger:
                 return self._review(event)
             case Alarm(roll=None):
                 return None
+            case RollEvent(state="graded"):  # grading takes a while, so the next pass may have begun
+                roll = self.latest(event.roll, ended=True) or self._begin(event)
             case Defect() | Item() | Gap() | Alarm() | RollEvent():
-                roll = self.latest(event.roll)
-                if roll is None or _begins_anew(roll, event):
-                    roll = Roll(event.roll, event.time, event.seq, deque(maxlen=self._items_kept))
-                    self.rolls.append(roll)
-                    self._passes.setdefault(event.roll, []).append(roll)
-                roll.add(event)
-                if roll.id is not None and roll.ended and (loose := self.latest(None)) and not loose.ended:
-                    loose.ended = max(loose.started, roll.started)
-                return roll
-        return None
+                latest = self.latest(event.roll)
+                roll = latest if latest and not _begins_anew(latest, event) else self._begin(event)
+            case _:
+                return None
+        roll.add(event)
+        if roll.id is not None and roll.ended and (loose := self.latest(None)) and loose.started <= roll.ended:
+            loose.ended = loose.ended or max(loose.started, roll.started)
+        return roll
 
-    def recall(self, record: RollRecord) -> Roll | None:
-        """Take the closing summary that the journal keeps of a roll whose events have expired."""
-        roll = self.latest(record.roll)
-        if not (record.expired and record.summary) or (roll and (roll.closing or not roll.expired)):
-            return None
-        kept = {"summary": record.summary, "time": record.summary["ended"], "seq": record.first_seq}
-        return self.add(RollEvent(camera=None, roll=record.roll, state="graded", **kept))
+    def _begin(self, event: OnRoll) -> Roll:
+        roll = Roll(event.roll, event.time, event.seq, deque(maxlen=self._items_kept))
+        self.rolls.append(roll)
+        self._passes.setdefault(event.roll, []).append(roll)
+        return roll
 
     def _review(self, review: Review) -> Roll | None:
         for roll in reversed(self._passes.get(review.roll, []) if review.roll else self.rolls):
@@ -151,10 +162,10 @@ class Ledger:
         return None
 
 
-def _begins_anew(roll: Roll, event: Event) -> bool:
+def _begins_anew(roll: Roll, event: OnRoll) -> bool:
     """A camera that starts late joins the pass that the others have ended; one that starts twice begins another."""
-    if roll.id is None:
-        return roll.ended is not None
-    if not (isinstance(event, RollEvent) and event.state == "started" and roll.ended):
+    if not roll.ended or isinstance(event, Alarm):
         return False
-    return roll.closing is not None or event.camera in roll.views
+    if roll.id is None or roll.closing is not None:
+        return True
+    return isinstance(event, RollEvent) and event.state == "started" and event.camera in roll.views

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector.roll.defects import ACROSS, ALONG, COUNTED, DISMISSED, FRAME, LENGTH, MERGED, STANDING, WIDTH, X
+from inspector.roll.gaps import Span, union
 from inspector.roll.ledger import Roll
 from inspector.roll.points import Floats
-from inspector.roll.summary import Assessment, Span, union
+from inspector.roll.summary import Assessment
 
 MOST_MARKS = 800  # more than this run together, so the map shows how dense they lie instead
 CELLS = (200, 24)  # along and across
@@ -45,13 +46,13 @@ def draw_map(roll: Roll, assessment: Assessment, length: float | None = None, en
     in_mm = summary.length_mm is not None or not np.isnan(columns[:, ALONG]).all()
     if in_mm:
         boxes = columns[:, [ALONG, ACROSS, LENGTH, WIDTH]]
-        known = [(0.0, summary.length_mm or 0.0)]
+        known = [(view.along_mm, view.along_mm + (summary.length_mm or 0.0)) for view in roll.views.values()]
         unmeasured = [(g.along_mm, g.along_mm) for g in roll.gaps if g.along_mm is not None and g.length_mm is None]
         gaps = assessment.holes + unmeasured
     else:
         boxes = np.column_stack([columns[:, FRAME] + 0.5, columns[:, X], np.zeros((len(columns), 2))])
         gaps = union((gap.first_frame, gap.first_frame + (gap.count or 1)) for gap in roll.gaps)
-        frames = max((view.frames or 0 for view in roll.views.values()), default=0)
+        frames = (summary.frames or 0) / max(len(summary.cameras), 1)
         seen = _extent(boxes[:, 0] - 0.5, boxes[:, 0] + 0.5, gaps)
         known = [(0.0, frames) if seen[1] <= frames else seen]
     rows = np.flatnonzero((columns[:, STANDING] != MERGED) & ~np.isnan(boxes[:, 0]))

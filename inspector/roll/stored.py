@@ -20,9 +20,7 @@ def read_roll(journal: Journal, roll_id: str | None) -> Roll:
     if record is None:
         newest = ", ".join(repr(record.roll) for record in reversed(records[-NAMED_IN_ERROR:]))
         raise InspectorError(f"there is no roll {roll_id!r} in {journal.state}; the newest are: {newest or 'none'}")
-    ledger = Ledger(journal.events(record.roll))
-    ledger.recall(record)
-    roll = ledger.latest(record.roll)
+    roll = Ledger(journal.events(record.roll)).latest(record.roll)
     if roll is None:
         raise InspectorError(f"the events of roll {record.roll!r} expired before it was graded")
     return roll

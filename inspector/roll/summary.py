@@ -8,11 +8,10 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict
 
 from inspector.feed.messages import CameraStatus, Event, RollEvent
 from inspector.roll.defects import ALONG, COUNTED, DISMISSED, LABEL, LENGTH, STANDING
+from inspector.roll.gaps import Span, union
 from inspector.roll.grading import Grade, GradingRules, Result
 from inspector.roll.ledger import Ledger, Roll, View
 from inspector.roll.points import Counts, score
-
-Span = tuple[float, float]
 
 # Cameras side by side begin and end a roll between their own frames, so their lengths differ a little.
 LENGTH_TOLERANCE = 0.01
@@ -72,7 +71,7 @@ def assess(roll: Roll, live: Mapping[str, CameraStatus] | None = None) -> Assess
     spans = union((view.across_mm or 0.0, (view.across_mm or 0.0) + view.width_mm) for view in views if view.width_mm)
     edges = (spans[0][0], spans[-1][1]) if spans else None
     holes = _holes(roll, views, length)
-    uninspected = sum(end - start for start, end in holes)
+    uninspected = min(sum(end - start for start, end in holes), length or 0.0)
     points, total = score(roll.defects, roll.rules, edges)
 
     standing = roll.defects.columns[:, STANDING]
@@ -110,7 +109,7 @@ def assess(roll: Roll, live: Mapping[str, CameraStatus] | None = None) -> Assess
 
 def closing_event(roll_id: str, events: Iterable[Event]) -> RollEvent | None:
     """The `graded` event of a roll that every camera has ended; it outlives the events that it sums up."""
-    roll = Ledger(events, items_kept=0).latest(roll_id)
+    roll = Ledger(events, items_kept=0).latest(roll_id, ended=True)
     if roll is None or roll.ended is None or roll.closing is not None:
         return None
     summary = assess(roll).summary.model_dump(mode="json")
@@ -122,32 +121,22 @@ def views_so_far(roll: Roll, live: Mapping[str, CameraStatus] | None) -> dict[st
     views = dict(roll.views)
     for camera, status in (live or {}).items():
         if (view := views.get(camera)) and not view.ended:
+            length = None if status.position_mm is None else status.position_mm - view.along_mm
             views[camera] = replace(
-                view, length_mm=status.position_mm, across_mm=status.across_mm, width_mm=status.width_mm
+                view, length_mm=length, across_mm=status.across_mm, width_mm=status.width_mm, frames=status.roll_frames
             )
     return views
-
-
-def union(spans: Iterable[Span]) -> list[Span]:
-    """The same stretches in order, with those that touch joined."""
-    joined: list[Span] = []
-    for start, end in sorted(span for span in spans if span[1] > span[0]):
-        if joined and start <= joined[-1][1]:
-            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
-        else:
-            joined.append((start, end))
-    return joined
 
 
 def _holes(roll: Roll, views: list[View], length: float | None) -> list[Span]:
     """A stretch counts as inspected only where every camera inspected it."""
     spans = [(g.along_mm, g.along_mm + g.length_mm) for g in roll.gaps if g.along_mm is not None and g.length_mm]
-    if length is None:
-        return union(spans)
-    shortest = min((view.length_mm for view in views if view.length_mm is not None), default=length)
-    if length - shortest > max(LENGTH_TOLERANCE_MM, LENGTH_TOLERANCE * length):
-        spans.append((shortest, length))
-    return union((max(start, 0.0), min(end, length)) for start, end in spans)
+    for view in views:
+        if length is None or view.length_mm is None:
+            continue
+        if length - view.length_mm > max(LENGTH_TOLERANCE_MM, LENGTH_TOLERANCE * length):
+            spans.append((view.along_mm + view.length_mm, view.along_mm + length))
+    return union(spans)
 
 
 def _grade(

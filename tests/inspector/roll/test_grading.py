@@ -66,7 +66,7 @@ def test_the_limit_itself_passes():
 
 
 def test_gaps_are_left_out_of_the_length_once_and_keep_the_roll_from_passing():
-    result = grade(defect(1, 0), gap(10_000, 5000), gap(12_000, 8000), gap(99_000, 5000))
+    result = grade(defect(1, 0), gap(10_000, 5000), gap(12_000, 8000), gap(99_000, 1000))
     assert (result.result, result.graded_length_mm) == ("incomplete", 89_000)
     assert result.points_per_100 == pytest.approx(100 * YARD**2 / (89_000 * 1500))
 
@@ -119,6 +119,12 @@ def test_a_stretch_that_one_camera_missed_is_not_inspected():
     assert side_by_side(right_length=99_900).grade.result == "pass"
     short = side_by_side(right_length=60_000)
     assert (short.grade.result, short.uninspected_mm) == ("incomplete", 40_000)
+
+
+def test_a_camera_further_along_the_line_keeps_its_gaps_and_its_length():
+    [roll] = Ledger([started(along_mm=3000), gap(102_000, 1000)]).rolls
+    summary = assess(roll, {"cam0": CameraStatus(state="running", position_mm=103_000, width_mm=YARD)}).summary
+    assert (summary.length_mm, summary.uninspected_mm) == (100_000, 1000)
 
 
 @given(st.lists(st.tuples(st.integers(0, 9000), st.integers(1, 3000) | st.integers(1, 250), st.integers(1, 300))))

@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.feed.messages import Item
-from inspector.feed.requests import RollRecord
 from inspector.roll.ledger import Ledger
 from inspector.roll.mapping import MOST_MARKS, draw_map
 from inspector.roll.summary import assess, closing_event
@@ -51,6 +50,13 @@ def test_material_between_rolls_is_kept_apart_and_never_graded():
     ]
 
 
+def test_the_pieces_of_a_long_gap_are_one_gap():
+    pieces = [gap(100 * n, 100, first_frame=2 * n) for n in range(3)]
+    others = [gap(300, 100, first_frame=6, reason="dark"), gap(900, 100, first_frame=8, reason="dark")]
+    [roll] = Ledger([started(), *pieces, *others, gap(count=None), gap(count=None)]).rolls
+    assert [(gap.count, gap.length_mm) for gap in roll.gaps] == [(6, 300), (2, 100), (2, 100), (None, None)]
+
+
 def test_items_are_totalled_even_where_few_are_kept():
     items = [
         Item(id=str(n), frame=n, source="", box=BOX, label="ab"[n % 3 == 0], confidence=1, roll=ROLL) for n in range(9)
@@ -59,13 +65,10 @@ def test_items_are_totalled_even_where_few_are_kept():
     assert (assess(roll).summary.items_by_label, len(roll.items)) == ({"a": 6, "b": 3}, 2)
 
 
-@given(st.integers(1, 33))
+@given(st.integers(1, 32))
 def test_a_roll_with_expired_events_keeps_the_grade_that_it_closed_with(expired):
     events = [started(), *scattered(30, 20_000), ended(20_000)]
-    closing = closing_event(ROLL, events)
-    ledger = Ledger([*events, closing][expired:])
-    ledger.recall(RollRecord(roll=ROLL, first_seq=1, closed=True, expired=True, summary=closing.summary))
-    [roll] = ledger.rolls
+    [roll] = Ledger([*events[expired:], closing_event(ROLL, events)]).rolls
     kept = assess(roll).summary
     assert kept.grade.result == "fail"
     assert kept == summary(*events).model_copy(update={"expired": True})
@@ -73,6 +76,14 @@ def test_a_roll_with_expired_events_keeps_the_grade_that_it_closed_with(expired)
 
 def test_a_roll_that_lost_events_before_it_closed_has_no_grade():
     assert summary(defect("a", 0), ended()).grade.result == "ungraded"
+
+
+def test_a_closing_grade_belongs_to_its_own_pass():
+    first = [started(), defect("a", 0), ended()]
+    closing = closing_event(ROLL, [*first, started()])
+    ledger = Ledger([*first, started(), closing, defect("b", 0), defect("c", 0)])
+    assert [(roll.closing is None, len(roll.defects.entries)) for roll in ledger.rolls] == [(False, 1), (True, 2)]
+    assert summary(closing, defect("c", 0), ended()).grade.result == "ungraded"
 
 
 def test_a_copy_is_not_changed_by_later_events():

@@ -21,15 +21,16 @@ function picture(id, version) {
   return image;
 }
 
+const caption = (name, note) => element("span", { class: "caption" }, element("b", {}, name), element("small", {}, note));
+
 function defectCard(defect) {
-  const where = defect.along_mm == null ? `frame ${defect.frame}` : metres(defect.along_mm);
+  const where = defect.along_mm == null ? `#${defect.frame}` : metres(defect.along_mm);
   const card = element(
     "button",
     { class: `crop p${Math.min(defect.points ?? 0, 4)} ${defect.review ?? ""}`, "data-id": defect.id },
     picture(defect.id, size(defect)),
-    element("b", {}, defect.label ?? size(defect)),
-    element("small", {}, defect.label ? `${where} · ${size(defect)}` : where),
-    element("span", { class: "badge points" }, defect.points ? `${defect.points} pt` : ""),
+    caption(defect.label ?? size(defect), where),
+    element("span", { class: "badge points" }, defect.points ? String(defect.points) : ""),
     element("span", { class: "badge decision" }, defect.review ?? ""),
   );
   card.onclick = () => openReview(defect);
@@ -37,8 +38,7 @@ function defectCard(defect) {
 }
 
 function itemCard(item) {
-  const sureness = `${number(100 * item.confidence)}% · frame ${item.frame}`;
-  return element("div", { class: "crop p0" }, picture(item.id, 0), element("b", {}, item.label), element("small", {}, sureness));
+  return element("div", { class: "crop p0" }, picture(item.id, 0), caption(item.label, `${number(100 * item.confidence)}%`));
 }
 
 export function showCrops(roll) {

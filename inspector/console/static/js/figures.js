@@ -1,11 +1,11 @@
 // The row of large figures.
 
 import { byId, setText, setTile } from "./dom.js";
-import { count, number, standing, sum } from "./format.js";
+import { count, labelTotals, number, standing, sum } from "./format.js";
 
 const LIMIT_ON_GAUGE = 2 / 3;
 
-const byLabel = (totals) => Object.entries(totals).map(([label, total]) => `${number(total)} ${label}`).join(" · ");
+const byLabel = (totals) => totals.map(([label, total]) => `${number(total)} ${label}`).join(" · ");
 
 /** `catchingUp` is the share of the journal that a console which has just started has read. */
 export function showFigures(summary, catchingUp) {
@@ -18,11 +18,9 @@ export function showFigures(summary, catchingUp) {
   }
   const items = sum(Object.values(summary.items_by_label));
   if (items && !summary.defects) {
-    setTile("defects", { title: "Items", figure: number(items), note: byLabel(summary.items_by_label) });
+    setTile("defects", { title: "Items", figure: number(items), note: byLabel(Object.entries(summary.items_by_label)) });
   } else {
-    const dismissed = summary.dismissed ? { dismissed: summary.dismissed } : {};
-    const labelled = Object.keys(summary.defects_by_label).some((label) => label !== "defect");
-    const note = [byLabel(dismissed), labelled ? byLabel(summary.defects_by_label) : ""].filter(Boolean).join(" · ");
+    const note = byLabel([...(summary.dismissed ? [["dismissed", summary.dismissed]] : []), ...labelTotals(summary)]);
     setTile("defects", { title: "Defects", figure: number(summary.defects), note });
   }
   const gaps = { title: "Not inspected", note: count(summary.gaps, "gap"), result: summary.gaps ? "uninspected" : "" };
@@ -44,8 +42,9 @@ function showGrade(summary) {
   setText(byId("grade-unit"), scored ? `Points per 100 square ${grade.unit}` : "Grade");
   setText(byId("grade-figure"), number(grade?.points_per_100, 1));
   setText(byId("grade-result"), words);
-  const reason = scored ? `${count(grade.points, "point")} · limit ${grade.limit} · ${grade.reason}` : grade?.reason;
-  setText(byId("grade-reason"), reason ?? "");
+  const figures = scored ? [count(grade.points, "point"), `limit ${grade.limit}`] : [];
+  const unexplained = result === "ungraded" || result === "incomplete";
+  setText(byId("grade-reason"), [...figures, ...(unexplained && grade ? [grade.reason] : [])].join(" · "));
   const share = grade?.points ? Math.min(1, (LIMIT_ON_GAUGE * grade.points_per_100) / grade.limit) : 0;
   byId("grade-gauge").style.width = `${100 * share}%`;
 }

@@ -11,6 +11,12 @@ export const dateAndTime = (time) => `${new Date(time).toLocaleDateString("en-CA
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 export const rollName = (summary) => summary.roll ?? "Outside any roll";
 
+/** Defects by label; nothing if no classifier or operator has named any. */
+export function labelTotals(summary) {
+  const totals = Object.entries(summary.defects_by_label);
+  return totals.every(([label]) => label === "defect") ? [] : totals;
+}
+
 export function size(defect) {
   if (defect.width_mm == null) return `${defect.width} × ${defect.height} px`;
   return `${number(defect.width_mm)} × ${number(defect.length_mm)} mm`;

@@ -49,7 +49,9 @@ function showRoll(roll) {
   showRollFacts(roll);
   showMap(roll);
   showCrops(roll);
-  showNotices([...(view === "line" ? (state?.notices ?? []) : []), ...(roll?.notices ?? [])]);
+  const duringRoll = ({ time }) => !roll || new Date(time) >= new Date(roll.summary.started);
+  const ofLine = view === "line" && state ? state.notices.filter(duringRoll) : [];
+  showNotices([...ofLine, ...(roll?.notices ?? [])]);
   offerLabels([...(state?.line.labels ?? []), ...(roll?.labels ?? [])]);
 }
 

@@ -25,7 +25,7 @@ export function showMap(latest) {
   roll = latest;
   for (const id of ["map-back", "map-on", "map-out", "map-whole"]) byId(id).disabled = !zoomed;
   byId("map-in").disabled = !roll;
-  setText(byId("map-title"), roll?.summary.ended ? `Map of ${rollName(roll.summary)}, ended` : "Roll map");
+  setText(byId("map-roll"), roll?.summary.ended ? `${rollName(roll.summary)}, ended` : "");
   if (!roll) return void freshPen(canvas);
   const { unit, along, across, gaps, density, marks } = roll.map;
   const inMm = unit === "mm";

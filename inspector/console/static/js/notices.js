@@ -1,4 +1,4 @@
-// Alarms, camera faults and gaps, the newest first.
+// Alarms, camera faults and gaps.
 
 import { byId, element, setList } from "./dom.js";
 import { timeOfDay } from "./format.js";
@@ -11,7 +11,9 @@ function entry({ kind, text, time }) {
   return element("li", { "data-result": result }, element("time", {}, timeOfDay(time)), element("b", {}, kind), " ", text);
 }
 
+/** The newest come first, but no number of gaps pushes an alarm out of sight. */
 export function showNotices(notices) {
-  const newestFirst = [...notices].sort((a, b) => new Date(b.time) - new Date(a.time));
-  setList(byId("notices"), newestFirst, entry, none);
+  const rank = ({ kind }) => Number(kind in RESULTS);
+  const ordered = [...notices].sort((a, b) => rank(a) - rank(b) || new Date(b.time) - new Date(a.time));
+  setList(byId("notices"), ordered, entry, none);
 }

@@ -74,6 +74,7 @@ const showLive = pictureStage(byId("live-picture"));
 export async function updateLivePicture() {
   const picture = await showLive();
   const verdict = picture && !picture.note ? picture.verdict : "";
+  if (verdict === "uninspected") setText(byId("live-picture").querySelector(".empty"), picture.reason ?? "");
   byId("live-verdict").dataset.result = verdict;
   setText(byId("live-verdict"), verdict);
 }

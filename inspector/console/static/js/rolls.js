@@ -2,7 +2,7 @@
 
 import { get, refresh } from "./api.js";
 import { byId, element, setFacts, setList, setText } from "./dom.js";
-import { dateAndTime, metres, number, rollName, standing } from "./format.js";
+import { count, dateAndTime, labelTotals, metres, number, rollName, standing } from "./format.js";
 
 function reportLinks(key) {
   const link = (ending, attributes) => element("a", { href: `api/rolls/${key}/report.${ending}`, ...attributes }, ending.toUpperCase());
@@ -29,8 +29,10 @@ function row({ key, summary }) {
 }
 
 export async function updateRolls() {
-  const { rolls, more } = await get("rolls", { search: byId("rolls-search").value });
+  const { rolls, more, reviewed } = await get("rolls", { search: byId("rolls-search").value });
   setList(byId("rolls"), rolls, row);
+  byId("export").hidden = !reviewed;
+  setText(byId("export"), `Export ${count(reviewed, "reviewed crop")}`);
   setText(byId("rolls-note"), more ? "Search to find older rolls." : rolls.length ? "" : "No rolls");
 }
 
@@ -39,7 +41,7 @@ export function showRollFacts(roll, absence = "Reading the journal…") {
   setText(byId("roll-name"), summary ? rollName(summary) : absence);
   setList(byId("roll-reports"), roll ? [roll.key] : [], reportLinks);
   if (!summary) return setFacts(byId("roll-facts"), []);
-  const totals = [...Object.entries(summary.defects_by_label), ...Object.entries(summary.items_by_label)];
+  const totals = [...labelTotals(summary), ...Object.entries(summary.items_by_label)];
   setFacts(byId("roll-facts"), [
     ["Article", summary.article],
     ["Started", dateAndTime(summary.started)],

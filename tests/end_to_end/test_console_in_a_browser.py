@@ -1,0 +1,133 @@
+"""The operator's page in Chromium, with the installed console and service behind it."""
+
+import io
+import signal
+import zipfile
+
+import httpx
+import pytest
+
+from tests.support.browser import Page, console_process, have_browser
+from tests.support.feed import free_port
+from tests.support.rolls import AWKWARD
+from tests.support.service import Line
+
+pytestmark = pytest.mark.skipif(not have_browser(), reason="chromium and chromedriver are not installed")
+
+SETTINGS = """
+[cameras.top]
+source = "sim://?seed=1&defects=0.5"
+mm_per_pixel = 1
+fps = 4
+
+[articles.twill]
+model = '{model}'
+
+[articles.poplin]
+model = '{model}'
+sensitivity = 0.9
+"""
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with Page(tmp_path_factory.mktemp("profile")) as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    yield browser
+    assert browser.script_errors() == []
+    browser.get("about:blank")
+
+
+@pytest.fixture
+def line(tmp_path):
+    with Line(tmp_path, listen=False) as line:
+        yield line
+
+
+def start_roll(page, name):
+    page.click("#start-roll")
+    page.type("#start-id", name)
+    page.click("#start-submit")
+    page.until(lambda: page.text("#line-roll") == name)
+
+
+def points(page):
+    return int(page.text("#grade-reason").split()[0])
+
+
+def test_a_shift_at_the_line(page, line, cloth_model):
+    settings = SETTINGS.format(model=cloth_model)
+    with console_process(line.endpoint, "--state", line.state, "--port", 0) as (_, url):
+        page.get(url)
+        page.until_text("#condition-title", "NO SERVICE")
+        line.configure(settings)
+        page.until(lambda: not page.text("#banner") and page.text("#line-article") == "twill")
+
+        # Defects arrive, with their pictures.
+        start_roll(page, AWKWARD)
+        page.until(lambda: len(page.all(".crop")) >= 3 and page.text("#live-verdict"))
+        page.until(lambda: page.all(".crop img")[0].get_property("naturalWidth"))
+
+        # The page says that the service is dead, and goes on with the same roll once it is back.
+        line.end(signal.SIGKILL, -signal.SIGKILL)
+        page.until_text("#banner", "No word from the inspection service")
+        assert not page.usable("#start-roll")
+        before = int(page.text("#defects b"))
+        line.configure(settings)
+        page.until(lambda: not page.text("#banner") and int(page.text("#defects b")) > before)
+        page.until_text("#notices", "Gap")
+        assert page.text("#line-roll") == AWKWARD
+
+        # The article and the sensitivity change.
+        page.type("#article", "poplin")
+        page.until(lambda: (page.text("#line-article"), page.text("#sensitivity")) == ("poplin", "0.90"))
+        page.click("#sensitivity-up")
+        page.until_text("#sensitivity", "0.95")
+        assert line.tell("describe")["sensitivity"] == 0.95
+
+        # An ended roll stands still, so only the dismissal can change its grade.
+        page.click("#end-roll")
+        page.click("#end-submit")
+        page.until_text("#line-roll", "\N{EN DASH}")
+        page.click('a[href="#rolls"]')
+        page.until(lambda: AWKWARD in page.text("#rolls"))
+        page.until(lambda: page.find_element("link text", AWKWARD).click() is None)
+        page.until(lambda: page.text("#roll-name") == AWKWARD and page.text("#map-roll") == f"{AWKWARD}, ended")
+        assert page.text("#grade-result") in ("INCOMPLETE", "FAIL")
+        points_before, figure_before = points(page), float(page.text("#grade-figure"))
+        page.click(".crop")
+        page.click("#review-dismiss")
+        page.until(lambda: page.all(".crop.dismissed"))
+        assert points(page) < points_before and float(page.text("#grade-figure")) < figure_before
+
+        page.click(".crop:nth-child(2)")
+        page.type("#review-label", AWKWARD)
+        page.click("#review-relabel")
+        page.until_text("#roll-facts", AWKWARD)
+        assert len(page.all("script")) == 1
+        with zipfile.ZipFile(io.BytesIO(httpx.get(f"{url}api/reviewed.zip").content)) as archive:
+            assert [name.rpartition("/")[0] for name in archive.namelist()] == ["good", "classes/=1+1_script_"]
+
+        page.get(page.all("#roll-reports a")[0].get_property("href"))
+        assert (page.text("h1"), page.all("script")) == (AWKWARD, [])
+        assert page.all("figure img")[0].get_property("naturalWidth")
+
+
+def test_setting_up_with_no_model_behind_a_token_and_losing_the_console(page, line):
+    line.start("sim://?width=640&margin=70&defects=0", "--fps", 4)
+    arguments = (line.endpoint, "--state", line.state, "--port", free_port(), "--token", "a-long-token")
+    with console_process(*arguments) as (_, url):
+        page.get(url)
+        page.type("input[name=token]", "a-long-token\n")
+        page.click('a[href="#setup"]')
+        page.until_text("#condition-title", "SET-UP")
+        page.until_text("#edges small", "Edges at")
+        assert int(page.text("#edges b")) == pytest.approx(500, abs=30)
+        assert int(page.text("#focus b")) > 90 and float(page.text("#saturation b")) == 0
+    page.until_text("#banner", "lost its connection to the console")
+    with console_process(*arguments):
+        page.until(lambda: page.text("#condition-title") == "SET-UP" and not page.text("#banner"))
