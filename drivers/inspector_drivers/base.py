@@ -99,15 +99,15 @@ def renumber(taken: Frame | Loss, offset: int) -> Frame | Loss:
 class Tally:
     """Follows a run of frames and losses, so that no frame number is passed over in silence."""
 
-    def __init__(self) -> None:
-        self.following: int | None = None  # the next frame number
+    def __init__(self, following: int = 0) -> None:
+        self.following = following  # the next frame number
         self.time: float | None = None  # of the latest frame or loss
 
     def fill(self, taken: Frame | Loss, reason: str) -> Reading:
         """`taken`, after a loss for any numbers missing before it. Each counts once the caller has dealt with it."""
         first, stop = span(taken)
         since, until = (taken.time, taken.time) if isinstance(taken, Frame) else (taken.since, taken.until)
-        if self.following is not None and first > self.following:
+        if first > self.following:
             yield Loss(self.following, first - self.following, self.time or since, since, reason, taken.source)
             self.following = first
         yield taken

@@ -30,7 +30,7 @@ class Target:
 
 def find_targets(specs: Sequence[Spec]) -> list[Target]:
     """Files named in a row, as a shell expands a glob, are taken as a folder that holds them in that order."""
-    names = list(map(os.fspath, specs))
+    names = [os.fspath(spec) for spec in specs]
     targets: list[Target] = []
     for are_files, run in groupby(names, key=os.path.isfile):
         if are_files:

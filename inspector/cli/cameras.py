@@ -73,7 +73,7 @@ def record(
                 print(f"{taken.source}: gap at frame {taken.first_frame}: {taken.reason}", file=sys.stderr)
             else:
                 recorded += 1
-    size = output.stat().st_size
+    size = recorder.size
     if as_json:
         print(json.dumps({"output": str(output), "frames": recorded, "gaps": gaps, "bytes": size}))
     else:

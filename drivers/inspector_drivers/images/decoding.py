@@ -42,6 +42,8 @@ def decode(image: ImageFile.ImageFile, path: str) -> Page:
         pixels = _decode_jpeg(path, image.mode == "L")
     if pixels is None:
         pixels = _decode_with_pillow(image)
+    if pixels.itemsize == 2 and getattr(image, "tag_v2", {}).get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == 0:
+        pixels = 2**stored_bits - 1 - pixels  # zero is white, which Pillow allows for only up to 8 bits
     if image.format != "TIFF" and "exif" in image.info:  # both libraries turn a TIFF themselves
         mirror, turns = _ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (False, 0))
         pixels = np.rot90(pixels[:, ::-1] if mirror else pixels, turns)
@@ -107,4 +109,5 @@ def _flatten(pixels: Pixels) -> Pixels:
     colour, alpha = cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR), cv2.extractChannel(pixels, 3)
     if alpha.min() == alpha.max():
         return colour
-    return ~cv2.multiply(~colour, cv2.merge([alpha] * 3), scale=1 / np.iinfo(pixels.dtype).max)
+    ink = cv2.multiply(cv2.bitwise_not(colour), cv2.merge([alpha] * 3), scale=1 / np.iinfo(pixels.dtype).max)
+    return cv2.bitwise_not(ink)

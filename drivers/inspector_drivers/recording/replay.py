@@ -2,22 +2,27 @@
 
 import time
 import zlib
-from collections.abc import Generator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Sequence
+from dataclasses import replace
 
-import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
 
 from inspector_drivers.base import BaseSource, Reading, Tally, renumber, span
-from inspector_drivers.errors import Unreadable
 from inspector_drivers.frames import Frame, Loss
 from inspector_drivers.listing import printable
 from inspector_drivers.marks import Mark
-from inspector_drivers.pixels import Pixels
-from inspector_drivers.recording.side_file import End, FrameEntry, GapEntry, read_entries, read_header, read_length
-from inspector_drivers.video.container import open_video
-from inspector_drivers.video.pictures import to_pixels
+from inspector_drivers.recording.film import FilmReader
+from inspector_drivers.recording.side_file import (
+    End,
+    FrameEntry,
+    GapEntry,
+    part_path,
+    read_entries,
+    read_header,
+    read_length,
+)
+
+_CUT_SHORT = "the recording is cut short"
 
 
 class Replay(BaseSource):
@@ -31,90 +36,71 @@ class Replay(BaseSource):
         lengths = [length for path in paths if (length := read_length(path)) is not None]
         self.length = sum(lengths) if len(lengths) == len(paths) else None
         self._wanted = Mark()
-        self._converter = VideoReformatter()
+        self._film: FilmReader | None = None
         self._began: float | None = None
 
     def skip_towards(self, mark: Mark) -> None:
         self._wanted = mark
 
+    def _release(self) -> None:
+        if self._film is not None:
+            self._film.close()
+
     def _read(self) -> Reading:
+        return _join_cut_frames(self._replay())
+
+    def _replay(self) -> Reading:
         tally, run, offset = Tally(), None, 0
         for path, header in self._segments:
-            whole = False
-            with closing(_Packets(path)) as packets:
-                for entry in read_entries(path):
-                    if isinstance(entry, End):
-                        whole = True
-                        break
-                    if header.run != run:
-                        recorded = span(entry.loss)[0] if isinstance(entry, GapEntry) else entry.number
-                        run, offset = header.run, (tally.following or 0) - recorded
-                    if isinstance(entry, GapEntry):
-                        taken: Frame | Loss | None = entry.loss
-                    elif (taken := self._restore(entry, entry.number + offset, packets)) is None:
-                        tally.following = entry.number + offset + 1
-                        continue
-                    assert taken is not None
-                    yield from tally.fill(renumber(taken, offset), "the frames are missing from the recording")
-            if not whole:
+            if header.run != run:
+                run, offset = header.run, tally.following - header.first
+            for entry in read_entries(path):
+                if isinstance(entry, End):
+                    break
+                if isinstance(entry, FrameEntry) and self._is_unwanted(entry, offset):
+                    tally.following = entry.number + offset + 1
+                    continue
+                taken = entry.loss if isinstance(entry, GapEntry) else self._restore(entry, path)
+                yield from tally.fill(renumber(taken, offset), "the frames are missing from the recording")
+            else:
                 ended = tally.time or time.time()
-                yield Loss(tally.following or 0, None, ended, ended, "the recording is cut short", printable(path))
+                yield Loss(tally.following, None, ended, ended, _CUT_SHORT, printable(path))
 
-    def _restore(self, entry: FrameEntry, number: int, packets: "_Packets") -> Frame | Loss | None:
-        """None for a frame that is not wanted, which is not decoded."""
+    def _media_time(self, entry: FrameEntry) -> float:
         self._began = entry.time if self._began is None else self._began
-        media_time = entry.time - self._began if entry.media_time is None else entry.media_time
-        if number < self._wanted.frame or media_time < self._wanted.seconds - 1:
-            return None
-        packet = packets.at(entry.video_ms)
-        pixels = None if packet is None else self._decode(packet, entry)
-        if pixels is None:
-            reason = "the recording is cut short" if packets.ended else "the recorded frame is damaged"
-            return Loss(entry.number, 1, entry.time, entry.time, reason, printable(packets.path))
-        return Frame(
-            pixels,
-            entry.bit_depth,
-            entry.number,
-            entry.time,
-            entry.source,
-            entry.camera_frame_id,
-            entry.encoder,
-            media_time,
-        )
+        return entry.time - self._began if entry.media_time is None else entry.media_time
 
-    def _decode(self, packet: "av.Packet", entry: FrameEntry) -> Pixels | None:
-        with suppress(av.FFmpegError):
-            for picture in packet.decode():
-                assert isinstance(picture, av.VideoFrame)
-                pixels = to_pixels(picture, self._converter)[0][: entry.shape[0], : entry.shape[1]]
-                pixels = np.ascontiguousarray(pixels[..., 0] if pixels.ndim > len(entry.shape) else pixels)
-                return pixels if zlib.crc32(pixels.data) == entry.crc32 else None
-        return None
+    def _is_unwanted(self, entry: FrameEntry, offset: int) -> bool:
+        early = self._media_time(entry) + 1 < self._wanted.seconds
+        return early or entry.number + offset < self._wanted.frame
+
+    def _restore(self, entry: FrameEntry, recording: str) -> Frame | Loss:
+        path = part_path(recording, entry.part)
+        if self._film is None or self._film.path != path:
+            self._release()
+            self._film = FilmReader(path)
+        pixels = self._film.read(entry.video_ms)
+        if pixels is not None:
+            pixels = pixels[: entry.shape[0], : entry.shape[1]]
+            pixels = np.ascontiguousarray(pixels[..., 0] if pixels.ndim > len(entry.shape) else pixels)
+        if pixels is None or zlib.crc32(pixels.data) != entry.crc32:
+            reason = _CUT_SHORT if self._film.ended else "the recorded frame is damaged"
+            return Loss(entry.number, 1, entry.time, entry.time, reason, printable(path))
+        stamps = (entry.camera_frame_id, entry.encoder, self._media_time(entry))
+        return Frame(pixels, entry.bit_depth, entry.number, entry.time, entry.source, *stamps)
 
 
-class _Packets:
-    """A recording's pictures, still compressed, by rising time stamp."""
-
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self._packets = self._demux()
-        self._next = next(self._packets, None)
-
-    @property
-    def ended(self) -> bool:
-        return self._next is None
-
-    def at(self, video_ms: int) -> "av.Packet | None":
-        while self._next is not None and (self._next.pts or 0) < video_ms:
-            self._next = next(self._packets, None)
-        return self._next if self._next is not None and self._next.pts == video_ms else None
-
-    def close(self) -> None:
-        self._packets.close()
-
-    def _demux(self) -> Generator["av.Packet", None, None]:
-        """The side file names every frame, so whatever cannot be read here is reported from there."""
-        with suppress(Unreadable, av.FFmpegError):
-            container, stream = open_video(self.path)
-            with container:
-                yield from (packet for packet in container.demux(stream) if packet.size)
+def _join_cut_frames(replayed: Reading) -> Reading:
+    """The frames past the end of a cut video as one loss, where there could be thousands."""
+    cut: Loss | None = None
+    for taken in replayed:
+        is_cut = isinstance(taken, Loss) and taken.reason == _CUT_SHORT and taken.count is not None
+        if cut is not None and not (is_cut and taken.source == cut.source):
+            yield cut
+            cut = None
+        if isinstance(taken, Loss) and is_cut:
+            cut = replace(cut, count=span(taken)[1] - cut.first_frame, until=taken.until) if cut else taken
+        else:
+            yield taken
+    if cut is not None:
+        yield cut

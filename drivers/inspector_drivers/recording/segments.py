@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from inspector_drivers.base import Tally
+from inspector_drivers.base import Tally, span
 from inspector_drivers.frames import Frame, Loss, Motion
 from inspector_drivers.listing import side_path
 from inspector_drivers.recording.recorder import NOT_RECORDED, Recorder
@@ -35,14 +35,15 @@ class SegmentedRecorder:
         self._segment_bytes = min(segment_bytes, limit_bytes // _LEAST_SEGMENTS) if limit_bytes else segment_bytes
         self._limit_bytes = limit_bytes
         self._run = uuid.uuid4().hex
-        self._tally = Tally()
+        self._tally: Tally | None = None
         self._segment: Recorder | None = None
 
     def write(self, taken: Frame | Loss) -> None:
+        self._tally = self._tally or Tally(span(taken)[0])
         try:
-            segment = self._segment_for(taken)
-            for part in self._tally.fill(taken, NOT_RECORDED):
-                segment.write(part)
+            segment = self._segment_for(taken, self._tally.following)
+            for each in self._tally.fill(taken, NOT_RECORDED):
+                segment.write(each)
         except OSError:
             self._abandon_segment()
             raise
@@ -52,7 +53,7 @@ class SegmentedRecorder:
         if segment is not None:
             segment.close()
 
-    def _segment_for(self, taken: Frame | Loss) -> Recorder:
+    def _segment_for(self, taken: Frame | Loss, first: int) -> Recorder:
         segment = self._segment
         if segment and segment.size < self._segment_bytes and (isinstance(taken, Loss) or segment.fits(taken)):
             return segment
@@ -62,7 +63,7 @@ class SegmentedRecorder:
         while (path := self.folder / datetime.now(UTC).strftime(_NAME)).exists():
             pass  # Windows' clock moves in steps of several milliseconds
         try:
-            self._segment = Recorder(path, self._motion, self._run)
+            self._segment = Recorder(path, self._motion, self._run, first)
         except OSError:
             _delete(path)
             raise
@@ -73,7 +74,7 @@ class SegmentedRecorder:
         segment = self._segment
         with suppress(OSError):
             self.close()
-        if segment is not None and not segment.length:
+        if segment is not None and not segment.pictures:
             _delete(segment.path)
 
     def _make_room(self) -> None:

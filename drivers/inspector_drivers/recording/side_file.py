@@ -1,6 +1,7 @@
 """A recording's side file: one JSON object a line, so that a crash can spoil only the last."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
@@ -20,6 +21,7 @@ class Versioned(BaseModel):
 
 class Header(Versioned):
     run: str  # shared by the segments of one run, whose frame numbers follow on
+    first: int  # the number of the first frame
     motion: Motion | None
 
 
@@ -33,6 +35,7 @@ class FrameEntry(BaseModel):
     media_time: float | None = None
     bit_depth: int = Field(ge=8, le=16)
     shape: tuple[int, ...] = Field(min_length=2, max_length=3)  # a smaller frame fills the picture's top left
+    part: int = 1  # which video holds it
     video_ms: int  # the picture's time stamp
     crc32: int  # of the pixels
 
@@ -49,6 +52,10 @@ class End(BaseModel):
 
 Entry = FrameEntry | GapEntry | End
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="type")])
+
+
+def part_path(video: str | Path, part: int) -> str:
+    return str(video) if part == 1 else f"{video}.{part}"
 
 
 def read_header(video: str) -> Header:

@@ -28,7 +28,7 @@ def scramble(numbers: NDArray[np.int64], seed: int) -> NDArray[np.int64]:
     mixed = numbers.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
     mixed = (mixed ^ mixed >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return (mixed >> np.uint64(32)).astype(np.int64)
+    return np.asarray(mixed >> np.uint64(32), np.int64)
 
 
 class Cloth:

@@ -34,7 +34,7 @@ class Roll:
         """Every defect that touches these rows, in order along the roll."""
         scene = self._scene
         tops, lengths = self._placed[:, 1], self._placed[:, 3]
-        near = [scene.placed[index] for index in np.flatnonzero((tops < stop_row) & (tops + lengths > first_row))]
+        near = [scene.placed[int(i)] for i in np.flatnonzero((tops < stop_row) & (tops + lengths > first_row))]
         if scene.defects:
             near += map(self._draw, _slots(first_row, stop_row, scene.height / scene.defects))
         if scene.repeat_mm:
@@ -48,13 +48,14 @@ class Roll:
 
     def left_edge(self, rows: NDArray[np.int64]) -> NDArray[np.float64]:
         """The column at which the web begins in each row. It is `width - 2 * margin` wide."""
-        return self._scene.margin + self._scene.wander * np.sin(2 * np.pi * rows / _WANDER_PERIOD + self._scene.seed)
+        swing = np.sin(2 * np.pi * rows / _WANDER_PERIOD + self._scene.seed)
+        return np.asarray(self._scene.margin + self._scene.wander * swing)
 
     def _draw_defect(self, slot: int) -> Defect:
         """The one random defect of a stretch. It keeps to the stretch's middle, so that defects stay apart."""
         scene = self._scene
         random = np.random.default_rng((scene.seed, slot))
-        kind = scene.kinds[random.integers(len(scene.kinds))]
+        kind = scene.kinds[int(random.integers(len(scene.kinds)))]
         width, length = (int(random.integers(*limits, endpoint=True)) for limits in _SIZES[kind])
         side = min(scene.margin + scene.wander + _CLEARANCE, scene.width // 2 - 4)
         width = min(width, scene.width - 2 * side)

@@ -1,5 +1,6 @@
 """Opening a video file, and what its header promises."""
 
+import os
 from pathlib import Path
 
 import av
@@ -8,6 +9,9 @@ from av.video.stream import VideoStream
 
 from inspector_drivers.errors import Unreadable
 from inspector_drivers.pixels import TooLarge, check_size
+
+RECORDING_TAG = "INSPECTOR_RECORDING"  # marks a video that has a side file
+_MATROSKA_SEGMENT = bytes.fromhex("18538067")
 
 
 def open_video(path: str) -> tuple[InputContainer, VideoStream]:
@@ -20,7 +24,7 @@ def open_video(path: str) -> tuple[InputContainer, VideoStream]:
     try:
         stream = container.streams.best("video")
         if not isinstance(stream, VideoStream) or stream.codec_context is None:
-            raise Unreadable(path, "the file holds no video that can be decoded")
+            raise Unreadable(path, "the video cannot be opened: it holds no pictures that can be decoded")
         try:
             check_size(stream.width, stream.height)
         except TooLarge as error:
@@ -42,3 +46,20 @@ def promised_end(container: InputContainer, stream: VideoStream) -> float | None
     if "matroska" in formats and container.duration:
         return container.duration / av.time_base
     return None
+
+
+def is_cut_matroska(path: str) -> bool:
+    """Whether the file is shorter than its first bytes say. FFmpeg reads to the cut as if it were the end."""
+    with Path(path).open("rb") as file:
+        before, marker, after = file.read(128).partition(_MATROSKA_SEGMENT)
+        if not after:
+            return False
+        digits = 9 - after[0].bit_length()  # the leading zeros give the length of the number
+        unknown = (1 << 7 * digits) - 1
+        size = int.from_bytes(after[:digits]) & unknown
+        return size != unknown and len(before + marker) + digits + size > file.seek(0, os.SEEK_END)
+
+
+def has_true_times(container: InputContainer, stream: VideoStream) -> bool:
+    """AVI stores no time stamps, and those that FFmpeg makes up are out of order where there are B-frames."""
+    return not (container.format.name == "avi" and stream.codec_context.has_b_frames)

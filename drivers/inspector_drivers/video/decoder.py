@@ -9,6 +9,8 @@ from av.container import InputContainer
 from av.video.frame import PictureType
 from av.video.stream import VideoStream
 
+from inspector_drivers.video.container import has_true_times, is_cut_matroska, promised_end
+
 # Between Matroska's packets lie a few dozen bytes. More than this, and the reader has jumped over damage.
 _JUMP_BYTES = 1024
 _MOST_B_FRAMES = 16  # in a row, in H.264 and H.265
@@ -19,11 +21,13 @@ Pictures = Iterator[av.VideoFrame | None]
 
 class Decoder:
     def __init__(self, container: InputContainer, stream: VideoStream, period: float) -> None:
-        self.reached = 0.0  # the latest time stamp, in seconds, at which a packet ended
+        self.cut_short = False  # known once all pictures are read
+        self._reached = 0.0  # the latest time stamp, in seconds, at which a packet ended
+        self._latest: float | None = None  # the time of the latest picture
+        self._true_times = has_true_times(container, stream)
         self._container, self._stream, self._period = container, stream, period
         self._lossless = stream.codec_context.name == "ffv1"
         self._checksummed = False
-        # Matroska's duration covers the sound too, so all its packets are watched.
         self._matroska = "matroska" in container.format.name
         self._next_byte: int | None = None
         if not self._lossless:
@@ -51,44 +55,61 @@ class Decoder:
     def _decode(self) -> Pictures:
         stream = self._stream
         try:
+            # To tell a jump from the sound's packets, those are watched too.
             for packet in self._container.demux() if self._matroska else self._container.demux(stream):
                 if not packet.size:
                     continue
                 ours = packet.stream_index == stream.index
                 jumped, whole = self._follow(packet), not ours or self._is_whole(packet)
                 if jumped or not whole:
-                    yield from self._drain()
-                    yield None
+                    yield from self._break_off()
                 if ours and whole:
                     yield from self._feed(packet)
         except av.FFmpegError:
-            yield from self._drain()
-            yield None
-        yield from self._drain()
+            yield from self._break_off()
+        if self._matroska:
+            self.cut_short = is_cut_matroska(self._container.name)
+        elif (promised := promised_end(self._container, stream)) is not None:
+            self.cut_short = promised - self._reached > self._period / 2
+        yield from self._break_off() if self.cut_short else self._feed(None)
 
     def _feed(self, packet: Any) -> Pictures:
         try:
-            yield from self._stream.decode(packet)
+            for picture in self._stream.decode(packet):
+                if not self._true_times:
+                    picture.pts = None
+                self._latest = picture.time
+                yield picture
         except av.FFmpegError:
             yield None
 
-    def _drain(self) -> Pictures:
-        yield from self._feed(None)
+    def _break_off(self) -> Pictures:
+        """What the decoder still holds, up to the first B-frame whose packet will now never come."""
+        latest = self._latest
+        for picture in self._feed(None):
+            if picture is None or (self._stream.codec_context.has_b_frames and not self._follows(picture, latest)):
+                break
+            latest = picture.time
+            yield picture
         self._stream.codec_context.flush_buffers()
+        yield None
+
+    def _follows(self, picture: av.VideoFrame, latest: float | None) -> bool:
+        return picture.pts is not None and (latest is None or picture.time - latest < 1.5 * self._period)
 
     def _follow(self, packet: Any) -> bool:
         """Note how far the file has got, and say whether a stretch of it was jumped."""
         stamp = packet.dts if packet.pts is None else packet.pts
-        reached = self.reached
+        reached = self._reached
         if stamp is not None and packet.time_base:
             lasts = max(float((packet.duration or 0) * packet.time_base), self._period)
-            self.reached = max(reached, float(stamp * packet.time_base) + lasts)
+            self._reached = max(reached, float(stamp * packet.time_base) + lasts)
         place = packet.pos or 0
         # The several packets of one block share its place.
         same_block = self._next_byte is not None and place < self._next_byte
         jumped = self._next_byte is not None and place - self._next_byte > _JUMP_BYTES
         self._next_byte = (self._next_byte or 0 if same_block else place) + packet.size
-        return self._matroska and jumped and self.reached - reached > 1.5 * self._period
+        return self._matroska and jumped and self._reached - reached > 1.5 * self._period
 
     def _is_whole(self, packet: Any) -> bool:
         if not self._lossless:

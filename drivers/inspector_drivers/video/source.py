@@ -1,5 +1,6 @@
 """A video file as a source."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,16 +15,18 @@ from av.video.stream import VideoStream
 from inspector_drivers.base import BaseSource, Reading
 from inspector_drivers.errors import Unreadable
 from inspector_drivers.frames import Frame, Loss
-from inspector_drivers.listing import printable
+from inspector_drivers.listing import printable, side_path
 from inspector_drivers.marks import Mark
 from inspector_drivers.pixels import DEPTH_SAMPLES, Pixels, drop_equal_channels, fit_depth, settle_depth
-from inspector_drivers.video.container import open_video, promised_end
+from inspector_drivers.video.container import RECORDING_TAG, has_true_times, open_video, promised_end
 from inspector_drivers.video.decoder import Decoder
 from inspector_drivers.video.pictures import to_pixels
 
 _DEFAULT_RATE = 25  # FFmpeg's own, for a bare stream that names none
 # Formats without an index land only near the time that is sought, so seek this many seconds early.
 _SEEK_MARGIN = 1.0
+
+_log = logging.getLogger(__name__)
 
 
 class VideoSource(BaseSource):
@@ -42,6 +45,8 @@ class VideoSource(BaseSource):
             self._failure = error.cause
             return
         with container:
+            if RECORDING_TAG in container.metadata:
+                _log.warning("%s is missing: the recording has lost its gaps, times and encoder", side_path(self.name))
             self._period = 1 / float(stream.guessed_rate or stream.average_rate or _DEFAULT_RATE)
             self._origin = float((stream.start_time or 0) * (stream.time_base or 0))
             self._promised_end = promised_end(container, stream)
@@ -78,21 +83,22 @@ class VideoSource(BaseSource):
                 if number >= self._wanted.frame:
                     yield self._present(picture, number, seconds)
                 number, due, damaged = number + 1, seconds + self._period, False
-        yield from self._account_for_end(number, due, decoder.reached, damaged, sought)
+        if damaged or (number == 0 and not sought):
+            yield self._lose_end(number, None if sought else due, decoder.cut_short)
 
-    def _account_for_end(self, number: int, due: float, reached: float, damaged: bool, sought: bool) -> Reading:
-        promised = self._promised_end
-        cut = promised is not None and promised - reached > self._period / 2
-        if not (cut or damaged or (number == 0 and not sought)):
-            return
-        end = max(promised or 0, reached) - self._origin
-        count = None if sought else max(round((end - due) / self._period), 0) or None
-        reason = f"the video is {'cut short' if cut else 'damaged or cut short'}: it breaks off at {due:.2f} s"
-        yield self._lose(number, count, f"{reason} of {end:.2f} s" if cut else reason)
+    def _lose_end(self, number: int, due: float | None, cut_short: bool) -> Loss:
+        reason = "the video is cut short" if cut_short else "the video is damaged or cut short"
+        if due is None:
+            return self._lose(number, None, reason)
+        if self._promised_end is None:
+            return self._lose(number, None, f"{reason}: it breaks off at {due:.2f} s")
+        end = self._promised_end - self._origin
+        count = max(round((end - due) / self._period), 0)
+        return self._lose(number, count or None, f"{reason}: it breaks off at {due:.2f} s of {end:.2f} s")
 
     def _seek(self, container: InputContainer, stream: VideoStream, seconds: float) -> bool:
         """Go to the key frame before `seconds`, where the format allows."""
-        if seconds > 0 and stream.time_base and self._promised_end is not None:
+        if seconds > 0 and stream.time_base and self._promised_end is not None and has_true_times(container, stream):
             with suppress(av.FFmpegError):
                 container.seek(int((self._origin + seconds) / stream.time_base), stream=stream)
                 return True
