@@ -175,6 +175,8 @@ class CameraStatus(Record):
     items: dict[str, int] = Field(default_factory=dict)  # graded since the service started, by label
     position_mm: float | None = None  # of the web, along the roll
     roll_frames: int | None = None  # taken since the roll began
+    position_time: AwareDatetime | None = None  # the capture time of the frame that `position_mm` is of
+    roll: str | None = None  # the roll that `position_mm` is on
     speed_mm_per_second: float | None = None
     across_mm: float | None = None  # where the material's left edge lies
     width_mm: float | None = None

@@ -94,6 +94,11 @@ class Subscriber:
         return self._begun and not self._sequencer.missing and self.bookmark == self._sequencer.place
 
     @property
+    def healing(self) -> bool:
+        """Whether events are known to exist that have yet to be fetched."""
+        return self._sequencer.missing
+
+    @property
     def ended(self) -> bool:
         """Whether the service has marked its end, and everything before it has been delivered."""
         status = self._sequencer.status
