@@ -57,10 +57,9 @@ class Target:
         if self.as_json:
             print(line.model_dump_json())
             return
+        roll, article = line.roll or "none", line.article or "none"
         doing = f"teaching {line.teaching}" if line.teaching else "paused" if line.paused else "running"
-        print(
-            f"{doing}; roll: {line.roll or 'none'}; article: {line.article or 'none'}; sensitivity: {line.sensitivity:g}"
-        )
+        print(f"{doing}; roll: {roll}; article: {article}; sensitivity: {line.sensitivity:g}")
 
 
 def _tell(context: typer.Context, target: Target, **payload: Any) -> None:

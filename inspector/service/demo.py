@@ -40,7 +40,7 @@ def run_demo(feed: str | None, console: bool, port: int | None) -> None:
         _say("A subscriber gets:")
         subscriber = threading.Thread(target=_subscribe, args=(service, settings.state, console), daemon=True)
         subscriber.start()
-        service.run(catch_up=FAREWELL_SECONDS)
+        service.run()
         if service.begun.is_set():
             subscriber.join(timeout=2)
             _say("\n".join(summarise(service)))
@@ -58,6 +58,7 @@ def _train(folder: Path) -> Path:
 def _settings(folder: Path, model: Path, feed: str | None, camera: dict[str, object]) -> LineSettings:
     table = {
         "state": folder / "state",
+        "catch_up_seconds": FAREWELL_SECONDS,
         "feed": {"endpoint": feed or "tcp://127.0.0.1:0"},
         "cameras": {"cam0": {**camera, "mm_per_pixel": MM_PER_PIXEL}},
         "articles": {"plain-weave": {"model": model}},

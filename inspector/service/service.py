@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from inspector.errors import InspectorError
-from inspector.feed.server.feed import CATCH_UP_SECONDS, FeedServer
+from inspector.feed.server.feed import FeedServer
 from inspector.feed.server.responder import Handlers
 from inspector.feed.settings import MEGABYTE
 from inspector.service import folders
@@ -69,7 +69,7 @@ class Service:
         """Drain and end; asked twice, do not drain. Any thread or signal handler may call it."""
         self._stop_requests += 1
 
-    def run(self, catch_up: float = CATCH_UP_SECONDS) -> bool:
+    def run(self) -> bool:
         """Work until every source has ended, or until `stop`. Return False if a finite source was not all inspected."""
         sys.setswitchinterval(0.001)  # a verdict must not wait long behind a replay or a roll's grading
         with self._changed:
@@ -85,7 +85,7 @@ class Service:
         if refusal:
             raise InspectorError(refusal)
         self.rolls.close()
-        self._see_subscribers_off(FAREWELL_SECONDS if stopped else catch_up)
+        self._see_subscribers_off(FAREWELL_SECONDS if stopped else self._settings.catch_up_seconds)
         return stopped or not any(station.missed_frames for station in self.stations.values())
 
     def _job(self, name: str) -> Job:

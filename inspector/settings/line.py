@@ -73,6 +73,7 @@ class LineSettings(Table):
     state: Folder = Field(default="inspector-state", validate_default=True)
     article: Name | None = None  # the one to start with; by default the first
     metrics: Annotated[str, AfterValidator(_is_address)] | None = None
+    catch_up_seconds: NonNegativeFloat = 3.0  # that subscribers get after a finite source has ended
     feed: FeedSettings = FeedSettings()
     limits: Limits = Limits()
     log: LogSettings = LogSettings()

@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import cv2
@@ -87,12 +88,15 @@ class Worker:
                 self._judges.load(recipe)
             self._mode = self._prepare(job.orders, None)
             self._keeper = Keeper(job.storage, source, job.camera.record, self._channel.send)
+            frames = self._checked(source)
+            if not source.live:  # what is wrong with a file is then known before the service begins
+                frames = chain(list(islice(frames, 1)), frames)
             labels = labels_of(self._mode.inspector)
             self._channel.send(say.Ready(job.orders, labels, geometry, source.live, source.endless, source.length))
             _start(partial(self._obey, instructions, source), "orders")
             with self._changed:
                 self._changed.wait_for(lambda: self._grabbing or self._stopping)
-            self._inspect_all(source)
+            self._inspect_all(frames, source.live)
         finally:
             source.close()
 
@@ -103,12 +107,19 @@ class Worker:
             return open_source(camera.source, replace(options, frames=options.frames and options.frames - first))
         return open_source(camera.source, replace(options, skip=first))
 
-    def _inspect_all(self, source: Source) -> None:
+    def _checked(self, source: Source) -> Iterator[Frame | Loss]:
+        offset = self._job.first_frame if self._job.camera.is_genicam else 0
+        for taken in source:
+            if isinstance(taken, Frame) and taken.number + offset == 0:
+                self._judges.check_fit(taken)
+            yield renumber(taken, offset)
+
+    def _inspect_all(self, frames: Iterator[Frame | Loss], live: bool) -> None:
         count = self._job.camera.threads or min(usable_cores(), MAX_DEFAULT_THREADS)
-        conveyor = self._conveyor = Conveyor(self._deliver, live=source.live, threads=count)
+        conveyor = self._conveyor = Conveyor(self._deliver, live=live, threads=count)
         threads = [_start(conveyor.serve, "inspection") for _ in range(count)]
         try:
-            self._grab(source, conveyor)
+            self._grab(frames, live, conveyor)
         finally:
             self._grabbing = False
             conveyor.close()
@@ -117,17 +128,13 @@ class Worker:
             conveyor.tick()
             self._keeper.close()
 
-    def _grab(self, source: Source, conveyor: Conveyor) -> None:
-        offset = self._job.first_frame if self._job.camera.is_genicam else 0
+    def _grab(self, frames: Iterator[Frame | Loss], live: bool, conveyor: Conveyor) -> None:
         previous = None
-        for taken in source:
-            taken = renumber(taken, offset)
+        for taken in frames:
             if isinstance(taken, Loss):
                 conveyor.lose(taken)
                 continue
-            if previous is None and not self._job.first_frame:
-                self._judges.check_fit(taken)
-            if not source.live and self._mode.holds_files:
+            if not live and self._mode.holds_files:
                 with self._changed:
                     self._changed.wait_for(lambda: not self._mode.holds_files or self._stopping)
                 if self._stopping:
