@@ -7,12 +7,12 @@ from pathlib import Path
 from inspector.archive.job import Job
 from inspector.errors import InspectorError
 from inspector.settings.cameras import Recipe
-from inspector.settings.loading import check_settings, read_table
+from inspector.settings.loading import load_settings
 from inspector.settings.sources import resolve_source
 
 
 def configure(job: Job, config: Path) -> Job:
-    line = check_settings(read_table(config), config, {}, models_exist=False)
+    line = load_settings(config, models_exist=False)
     named = [spec for spec in job.sources if spec in line.cameras]
     if named and len(job.sources) > 1:
         raise InspectorError(f"{named[0]} is a camera of {config}, and must be the only source")

@@ -5,7 +5,7 @@ from inspector.tracking.geometry import Geometry
 from inspector.tracking.plane import HEADINGS, Heading, Point, Rect
 
 MOVING_PIXELS = 1.0  # a smaller shift is a line at rest, or parts in a fixture
-PROOFS_OF_A_WEB = 2  # moving overlaps in a row; a single one may be two photographs of one sample
+PROOFS_OF_A_WEB = 2  # moving overlaps, less those that failed; one may be two photographs of one sample
 HEADING_SHARE = 0.25  # of a frame: travel that tells the web's direction from its shaking
 
 
@@ -46,6 +46,8 @@ class Odometer:
         if self._latest and self._geometry.motion != "parts":
             travel = self._travel(self._latest, verdict, frame, frames)
             self.guessed = travel is None
+            if self.guessed and "uninspected" not in (self._latest.outcome, verdict.outcome):
+                self._proofs -= 1
             if travel is None and self.is_web and (self.linked or self._geometry.motion == "line-scan"):
                 travel = self.step[0] * frames, self.step[1] * frames
         self.linked = travel is not None

@@ -1,0 +1,63 @@
+"""Small grey views of a frame, so that the cost of a comparison hardly grows with the frame."""
+
+import math
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[Any]
+Pair = tuple[int, int]  # x, y
+View = tuple[Pixels, Pair]  # the picture, and how many of the frame's pixels each of its own stands for
+
+COARSE_SIDE = 160  # a frame is halved down to this; a quarter of it still holds enough texture
+STRIP_WIDTH = 48  # allows the web some sideways wander
+STRIP_LENGTH = 768  # at most, which bounds the cost of finding that two large frames are unrelated
+PATCH_SIDE = 48  # the least that parts a weave's frequencies from those between them
+PATCH_GRIDS = ((1, 6), (2, 3), (3, 2), (6, 1))  # rows and columns
+
+
+def grey_middle(pixels: Pixels, width: int, height: int) -> Pixels:
+    left, top = max(pixels.shape[1] - width, 0) // 2, max(pixels.shape[0] - height, 0) // 2
+    part = pixels[top : top + height, left : left + width]
+    return cv2.cvtColor(part, cv2.COLOR_BGR2GRAY) if part.ndim == 3 else part
+
+
+def coarse(pixels: Pixels) -> View:
+    bin_x = bin_y = 1
+    while max(pixels.shape[:2]) > COARSE_SIDE:
+        height, width = pixels.shape[:2]
+        x, y = 1 + (width > COARSE_SIDE), 1 + (height > COARSE_SIDE)
+        pixels = cv2.resize(pixels[: height // y * y, : width // x * x], (width // x, height // y))
+        bin_x, bin_y = bin_x * x, bin_y * y
+    return grey_middle(pixels, COARSE_SIDE, COARSE_SIDE), (bin_x, bin_y)
+
+
+def upright_strip(pixels: Pixels) -> View:
+    """For texture too fine for the coarse view."""
+    return grey_middle(pixels, STRIP_WIDTH, STRIP_LENGTH), (1, 1)
+
+
+def level_strip(pixels: Pixels) -> View:
+    return grey_middle(pixels, STRIP_LENGTH, STRIP_WIDTH), (1, 1)
+
+
+def overlaps(previous: Pixels, current: Pixels, x: int, y: int) -> tuple[Pixels, Pixels]:
+    """The parts of both that show the same material, if the corner of `current` lies at `x`, `y` in `previous`."""
+    height, width = current.shape[:2]
+    return (
+        previous[max(y, 0) : height + min(y, 0), max(x, 0) : width + min(x, 0)],
+        current[max(-y, 0) : height + min(-y, 0), max(-x, 0) : width + min(-x, 0)],
+    )
+
+
+def patches(pixels: Pixels, reach: Pair) -> Pixels:
+    """A stack of six patches spread over `pixels`, large enough, where there is room, to show a shift of `reach`."""
+    height, width = pixels.shape[:2]
+    rows, columns = min(PATCH_GRIDS, key=lambda grid: abs(math.log(height / grid[0] * grid[1] / width)))
+    tall, wide = height // rows, width // columns
+    patch_width = max(PATCH_SIDE**2 // min(tall, PATCH_SIDE), 4 * reach[0])
+    patch_height = max(PATCH_SIDE**2 // min(wide, PATCH_SIDE), 4 * reach[1])
+    corners = ((row * tall, column * wide) for row in range(rows) for column in range(columns))
+    return np.array([grey_middle(pixels[y : y + tall, x : x + wide], patch_width, patch_height) for y, x in corners])

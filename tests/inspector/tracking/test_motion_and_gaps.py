@@ -1,0 +1,154 @@
+"""Which frames belong together, and what passed uninspected."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from inspector.errors import InspectorError
+from inspector.tracking.geometry import Geometry
+from inspector.tracking.tracker import Tracker
+from inspector_drivers.frames import Loss
+from tests.support.webs import HEIGHT, box, filmed, finals, of_type, places, scanned, timeless, track, verdict
+
+SPOT = box(30, 40, 10, 10)
+
+
+def black(number, **fields):
+    return verdict(number, outcome="uninspected", reason="the frame is black", **fields)
+
+
+def gaps(events):
+    return [(gap.first_frame, gap.count, gap.along_mm, gap.length_mm) for gap in of_type(events, "gap")]
+
+
+def test_each_defect_of_a_part_is_sent_once_and_at_once():
+    tracker = Tracker(Geometry(motion="parts"))
+    batches = [tracker.observe(verdict(number, [SPOT], shift=(0, 0))) for number in range(3)]
+    assert [[(defect.frame, defect.final) for defect in batch] for batch in batches] == [[(n, True)] for n in range(3)]
+    assert tracker.finish() == []
+
+
+@given(st.lists(st.sampled_from(["good", "spot", "edge", "black", "lost"]), max_size=8), st.sampled_from([None, 0.5]))
+def test_frames_that_do_not_overlap_give_the_events_of_parts(kinds, mm_per_pixel):
+    makers = {
+        "good": verdict,
+        "spot": lambda number: verdict(number, [SPOT]),
+        "edge": lambda number: verdict(number, [box(5, 0, 4, HEIGHT), SPOT]),
+        "black": black,
+        "lost": lambda number: Loss(number, 1, 0, 0, "damaged"),
+    }
+    results = [makers[kind](number) for number, kind in enumerate(kinds)]
+    parts, undecided = (
+        timeless([event.model_dump() for event in track(results, motion=motion, mm_per_pixel=mm_per_pixel)], "id")
+        for motion in ("parts", None)
+    )
+    assert parts == undecided
+
+
+def test_a_first_part_does_not_wait_for_ever_for_the_second():
+    tracker = Tracker()
+    assert tracker.observe(verdict(0, [SPOT])) == []
+    assert [defect.final for defect in tracker.flush()] == [True]
+
+
+def test_two_photographs_of_one_sample_do_not_make_a_web():
+    shifts = [None, (50, 20), (-20, 60), None, None, None]
+    events = track([verdict(n, [SPOT] * (n > 3), shift=shift) for n, shift in enumerate(shifts)])
+    assert [defect.final for defect in of_type(events, "defect")] == [True, True]
+    assert events[-1].length_mm is None
+
+
+def test_a_part_in_a_fixture_does_not_inherit_an_earlier_parts_defect():
+    results = [verdict(n, [SPOT] * (n != 2), shift=(0, 0) if n else None) for n in range(4)]
+    assert [defect.frame for defect in finals(track(results))] == [0, 3]
+
+
+def test_a_web_that_starts_at_rest():
+    defects = [(30, 40, 10, 10), (90, 150, 5, 300)]
+    assert places(track(filmed(defects, [0, 0, 0, *range(0, 500, 40)]))) == defects
+
+
+def test_line_scan_gaps_have_a_place_and_a_length():
+    results = [Loss(0, 2, 0, 0, "overload"), verdict(2), black(3), Loss(4, 3, 0, 0, "overload"), verdict(7, [SPOT])]
+    events = track(results, motion="line-scan")
+    assert gaps(events) == [(0, 2, None, None), (3, 1, 600, 200), (4, 3, 800, 600)]
+    assert places(events) == [(30, 1440, 10, 10)]
+    assert (events[-1].length_mm, events[-1].frames) == (1600, 8)
+
+
+def test_a_loss_of_unknown_size_has_no_length_until_the_encoder_gives_it():
+    results = [verdict(0, encoder=0), Loss(1, None, 0, 1, "the camera was lost"), verdict(1, encoder=5000)]
+    assert gaps(track(results, motion="line-scan", mm_per_count=1)) == [(1, None, 200, None), (1, 0, 200, 4800)]
+
+
+def test_overlap_covers_a_few_black_frames_but_not_many():
+    defects = [(30, 1500, 10, 10)]
+    for dark, expected in [({5}, 0), (set(range(5, 15)), 15 * 50 - (4 * 50 + HEIGHT))]:
+        results = [
+            black(v.frame) if v.frame in dark else replace(v, shift=None) if v.frame - 1 in dark else v
+            for v in filmed(defects, range(0, 1600, 50))
+        ]
+        events = track(results, motion="area-scan")
+        assert {gap.first_frame for gap in of_type(events, "gap")} == dark
+        assert sum(gap.length_mm for gap in of_type(events, "gap")) == expected
+        assert places(events) == defects
+
+
+def test_a_web_too_fast_for_the_camera_leaves_gaps():
+    events = track(filmed([], [0, 150, 400, 550]), mm_per_count=1)
+    assert gaps(events) == [(2, 0, 350, 50)]
+
+
+def test_unmeasured_motion_is_announced_once_and_assumes_the_last_speed():
+    defects = [(30, 900, 10, 10)]
+    results = [replace(v, shift=None) if 8 < v.frame < 20 else v for v in filmed(defects, range(0, 1200, 50))]
+    events = track(results, motion="area-scan")
+    assert [(alarm.kind, "frame 9" in alarm.text) for alarm in of_type(events, "alarm")] == [("motion", True)]
+    assert places(events) == defects
+
+
+def test_motion_that_was_never_measured_gives_no_position_and_no_length():
+    events = track([verdict(n, [SPOT] * (n > 0)) for n in range(3)], motion="area-scan")
+    assert [defect.position for defect in finals(events)] == [None, None]
+    assert events[-1].length_mm is None
+    assert [alarm.kind for alarm in of_type(events, "alarm")] == ["motion"]
+
+
+def test_a_blank_start_is_taken_to_have_moved_at_the_first_known_speed():
+    defects = [(30, 700, 10, 10)]
+    results = [replace(v, shift=None) if v.frame < 4 else v for v in filmed(defects, range(0, 800, 50))]
+    assert places(track(results, motion="area-scan")) == defects
+
+
+def test_frames_of_different_lengths():
+    results = [verdict(0), verdict(1, height=50), verdict(2, [SPOT])]
+    assert places(track(results, motion="line-scan")) == [(30, 290, 10, 10)]
+
+
+def test_the_rolls_width_is_that_of_the_material():
+    ended = track([replace(each, edges=(50, 350)) for each in scanned([], 3)], motion="line-scan")[-1]
+    assert (ended.across_mm, ended.width_mm) == (50, 300)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"mm_per_pixel": "0"}, "greater than 0"),
+        ({"mm_per_pixel": "nan"}, "mm_per_pixel"),
+        ({"mm_per_pixel": "fine"}, "valid number"),
+        ({"mm_per_pixel": "1,2,3"}, "ACROSS,ALONG"),
+        ({"mm_per_count": 0.1}, "needs mm_per_pixel"),
+        ({"mm_per_count": 0.1, "mm_per_second": 3, "mm_per_pixel": 1}, "not both"),
+        ({"enters": "top", "motion": "parts"}, "no effect"),
+    ],
+)
+def test_bad_settings_name_their_cause(settings, cause):
+    with pytest.raises(InspectorError, match=cause):
+        Geometry.of(**settings)
+
+
+def test_a_setting_wins_over_the_sources_word():
+    assert Geometry(motion="line-scan").for_source("parts").motion == "line-scan"
+    assert Geometry().for_source("parts").motion == "parts"
