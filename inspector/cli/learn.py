@@ -1,5 +1,189 @@
-"""The `learn` command."""
+"""The `learn`, `classify` and `cluster` commands."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from inspector.cli import options
+from inspector.cli.terminal import print_table, progress
+from inspector.errors import InspectorError
+
+if TYPE_CHECKING:
+    from inspector_drivers.frames import Loss
+
 app = typer.Typer()
+
+_MAX_MATRIX_NAMES = 8  # with more classes, the confusion matrix numbers its columns to fit the terminal
+
+
+def _use_one_thread() -> None:
+    """Call before numpy is imported. The matrices are small, so more threads only spin, and slow a service nearby."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def _tell(loss: "Loss") -> None:
+    print(f"not read: {loss.source}: {loss.reason}", file=sys.stderr)
+
+
+def _print_figures(figures: dict[str, Any]) -> None:
+    classes = figures["classes"]
+    print_table(
+        ["class", "images", "recall", "precision"],
+        ([row["label"], row["images"], f"{row['recall']:.3f}", f"{row['precision']:.3f}"] for row in classes),
+        "On held-out images",
+    )
+    names = headings = [row["label"] for row in classes]
+    if len(names) > _MAX_MATRIX_NAMES:
+        headings = [str(number) for number in range(1, len(names) + 1)]
+        names = [f"{number} {name}" for number, name in zip(headings, names, strict=True)]
+    rows = ([name, *row] for name, row in zip(names, figures["confusion"], strict=True))
+    print_table(["is \\ named", *headings], rows, "Confusion matrix")
+    print(f"Balanced accuracy {figures['balanced_accuracy']:.3f}, cross-validated on {figures['images']} images.")
+    if figures["shares"]:
+        print(f"It goes by: {'; '.join(f'{kind} {share:.0%}' for kind, share in figures['shares'].items())}.")
+    if figures["items"]:
+        print("The images show single items on a plain background, so it can grade trays of them.")
+
+
+@app.command()
+def learn(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Holds one sub-folder of images a class.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="CLASSIFIER", help="The file to write.")],
+    method: Annotated[
+        Literal["blend", "wavelet-lpp", "lenet-smm", "lenet-bsvm", "contour-bsvm"],
+        typer.Option(help="blend weighs colour, texture and shape by cross-validation; the others are from papers."),
+    ] = "blend",
+    graph: Annotated[
+        Literal["knn", "epsilon"] | None, typer.Option(help="For wavelet-lpp: which images are neighbours (knn).")
+    ] = None,
+    weighting: Annotated[
+        Literal["heat", "binary"] | None, typer.Option(help="For wavelet-lpp: the weight of neighbours (heat).")
+    ] = None,
+    filters: Annotated[
+        Literal["patches", "covariance"] | None,
+        typer.Option(help="For the lenet methods: what the filters' graph is built on (patches)."),
+    ] = None,
+    bit_depth: options.BitDepth = None,
+    as_json: options.Json = False,
+) -> None:
+    """Learn classes of defects or items from labelled images."""
+    _use_one_thread()
+    from inspector.sorting.figures import learning_figures
+    from inspector.sorting.piles import read_classes, series_of
+    from inspector_models.classifier import Classifier
+
+    settings = {"graph": graph, "weighting": weighting, "filters": filters}
+    classifier = Classifier(method, **{name: value for name, value in settings.items() if value})
+    pile, labels = read_classes(folder, bit_depth, progress)
+    for loss in pile.losses:
+        _tell(loss)
+    print(f"Learning from {len(labels)} images...", file=sys.stderr)
+    classifier.fit_thumbnails(pile.thumbnails, labels, series_of(pile.sources)).save(output)
+    if as_json:
+        print(json.dumps(learning_figures(classifier)))
+    else:
+        _print_figures(learning_figures(classifier))
+        print(f"Wrote {output}.")
+    raise typer.Exit(1 if pile.losses else 0)
+
+
+@app.command()
+def classify(
+    sources: options.Sources,
+    path: Annotated[
+        Path, typer.Option("--model", "--classifier", "-m", metavar="CLASSIFIER", help="A classifier from `learn`.")
+    ],
+    frames: options.Frames = None,
+    start: options.Start = None,
+    end: options.End = None,
+    bit_depth: options.BitDepth = None,
+    producers: options.Producers = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print each image's likeliest label and its confidence."""
+    _use_one_thread()
+    from inspector_drivers.frames import Loss
+    from inspector_drivers.opening import open_sources
+    from inspector_drivers.options import SourceOptions
+    from inspector_models.classifier import Classifier
+
+    classifier = Classifier.load(path)
+    source_options = SourceOptions(frames=frames, start=start, end=end, producers=producers, bit_depth=bit_depth)
+    status = 0
+    with open_sources(sources, source_options) as source:
+        for frame in source:
+            if isinstance(frame, Loss):
+                _tell(frame)
+                status = 1
+                continue
+            [naming] = classifier.name_images([frame.pixels], frame.bit_depth)
+            if as_json:
+                print(json.dumps({"source": frame.source, "frame": frame.number, **naming._asdict()}), flush=True)
+            else:
+                doubt = "" if naming.known else "\tunknown: resembles no class"
+                print(f"{frame.source}\t{naming.label}\t{naming.confidence:.3f}{doubt}", flush=True)
+    raise typer.Exit(status)
+
+
+@app.command()
+def cluster(
+    sources: options.Sources,
+    count: Annotated[int, typer.Option("--clusters", "-k", metavar="N", min=2, help="The number of clusters.")],
+    method: Annotated[
+        Literal["pca", "lle", "le"],
+        typer.Option(help="Principal components, locally linear embedding or Laplacian eigenmaps."),
+    ] = "le",
+    kind: Annotated[
+        Literal["descriptor", "grey", "vote", "rgb"],
+        typer.Option(
+            "--input", help="Colour and texture wherever they lie; grey pixels; R, G and B apart; or stacked."
+        ),
+    ] = "descriptor",
+    dimensions: Annotated[
+        int | None, typer.Option(min=1, max=100, help="Reduce to this many; by default 10 for pca, else N - 1.")
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the embedding, as PNG, JPEG or PDF.")] = None,
+    copy_to: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Copy the images into one sub-folder a cluster.")
+    ] = None,
+    frames: options.Frames = None,
+    start: options.Start = None,
+    end: options.End = None,
+    bit_depth: options.BitDepth = None,
+    as_json: options.Json = False,
+) -> None:
+    """Sort unlabelled images into clusters of look-alikes."""
+    _use_one_thread()
+    from inspector.sorting.folders import check_destination, check_files, copy_into_clusters
+    from inspector.sorting.piles import read_pile
+    from inspector.sorting.plot import check_plot_path, write_plot
+    from inspector_drivers.opening import open_sources
+    from inspector_drivers.options import SourceOptions
+    from inspector_models.clustering import cluster_thumbnails
+
+    if plot:
+        check_plot_path(plot)
+    if copy_to:
+        check_destination(copy_to)
+    with open_sources(sources, SourceOptions(frames=frames, start=start, end=end, bit_depth=bit_depth)) as source:
+        if source.endless:
+            raise InspectorError("this source has no end; take part of it with --frames")
+        pile = read_pile(progress(source, "Reading", source.length))
+    for loss in pile.losses:
+        _tell(loss)
+    if copy_to:
+        check_files(pile.sources)
+    clustering = cluster_thumbnails(pile.thumbnails, count, method, kind, dimensions)
+    clusters = clustering.clusters.tolist()
+    if copy_to:
+        copy_into_clusters(pile.sources, clusters, copy_to)
+        print(f"Rename the folders in {copy_to} for their classes, move any strays, and run `learn`.", file=sys.stderr)
+    if plot:
+        write_plot(plot, clustering, pile.thumbnails, f"{len(clusters)} images; method {method}, input {kind}")
+    for name, frame, number in zip(pile.sources, pile.frames, clusters, strict=True):
+        print(json.dumps({"source": name, "frame": frame, "cluster": number}) if as_json else f"{name}\t{number}")
+    raise typer.Exit(1 if pile.losses else 0)

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 MIN_CONTRAST = 24  # grey levels; JPEG ringing beside an edge stays under this
-MAX_GRAIN = 12  # grey levels by which the median pixel of a plain background may depart from it
 EDGE_LEVEL = 0.4  # of an item's contrast: just under half, since an item is darker towards its rim
 MIN_SATURATION = 0.4  # on a paler background, a shadow cannot be told from a dark item by its hue
 LIGHT_RANGE = (0.3, 1.5)  # how far shadow and glare may change the brightness of a coloured background
@@ -45,7 +44,7 @@ def _shaded(pixels: NDArray[Any], colour: NDArray[Any]) -> NDArray[Any]:
 def _lit(pixels: NDArray[Any], colour: NDArray[Any]) -> NDArray[Any]:
     """The background under uneven light: a quadratic surface, grown from the pixels that are near `colour`."""
     sketch = cv2.resize(pixels, (_SKETCH, _SKETCH), interpolation=cv2.INTER_NEAREST).reshape(-1, 3).astype(np.float64)
-    y, x = np.mgrid[-1 : 1 : _SKETCH * 1j, -1 : 1 : _SKETCH * 1j].reshape(2, -1)  # type: ignore[misc]
+    y, x = np.mgrid[-1 : 1 : _SKETCH * 1j, -1 : 1 : _SKETCH * 1j].reshape(2, -1)
     terms = np.column_stack([np.ones_like(x), x, y, x * x, x * y, y * y])
     surface = np.broadcast_to(colour, sketch.shape)
     for _ in range(4):
@@ -77,7 +76,7 @@ def rough_foreground(contrast: NDArray[Any]) -> NDArray[Any]:
 def trimmed(contrast: NDArray[Any], rough: NDArray[Any]) -> NDArray[Any]:
     """A rough mask, which must not be empty, less its blurred fringe and soft shadow."""
     inside = rough > 0
-    return (inside & (contrast > EDGE_LEVEL * np.median(contrast[inside]))).view(np.uint8)
+    return np.asarray(inside & (contrast > EDGE_LEVEL * np.median(contrast[inside])), np.uint8)
 
 
 def outlines(mask: NDArray[Any]) -> list[NDArray[Any]]:

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from inspector_models import backgrounds
 from inspector_models.features.pictures import Framing, to_bgr8
 
+MAX_GRAIN = 30  # grey levels; a rougher background is not plain
 MIN_AREA = 30  # pixels; anything smaller has no shape to judge
 DUST = 0.04  # of the median item's area; a broken-off tip is larger than this
 MAX_BLOBS = 10_000  # more than this is a texture, not a tray
@@ -17,7 +18,8 @@ NECK = 0.88  # two bulges are two items when the neck between them is narrower t
 MIN_DENT = 0.2  # of a blob's half-thickness: touching items leave a deeper dent in their joint outline
 FLOOD_STEPS = 32  # fine enough that a step is small beside the neck rule
 CUT_OFF = 0.35  # an item is partly out of view when it meets the frame's edge along this share of its size
-FILLING = 0.85  # a blob that spans this share of the frame both ways is the frame's one item
+FILLING = 0.85  # a blob that spans this share of the frame both ways is the frame's one item...
+MAX_LOBES = 3  # ...unless it has more bulges than this: then it is a crowded tray
 BORDER = 4  # pixels of background around a crop, so that `learn` finds the item in it again
 
 
@@ -47,18 +49,20 @@ def _spread(labels: NDArray[Any], into: NDArray[Any]) -> None:
     labels[into] = labels[labels > 0][nearest[into] - 1]
 
 
-def part_touching(mask: NDArray[Any]) -> NDArray[Any]:
+def part_touching(mask: NDArray[Any], open_sides: ArrayLike = 0) -> NDArray[Any]:
     """Label the items of one blob from 1, by a watershed on its distance transform that ignores shallow necks.
 
-    `mask` is 0 or 1, with a border of zeros.
+    `mask` is 0 or 1. `open_sides` is ((top, bottom), (left, right)), with 1 where the blob goes on beyond the frame.
     """
+    beyond = np.pad(mask, 1, constant_values=np.asarray(open_sides))
+    mask = np.pad(mask, 1)
     outline = backgrounds.outlines(mask)[0]
-    depth = cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_5)
+    depth = cv2.distanceTransform(beyond, cv2.DIST_L2, cv2.DIST_MASK_5) * mask
     hull = cv2.drawContours(np.zeros_like(mask), [cv2.convexHull(outline)], 0, 1, cv2.FILLED)
     filled = cv2.drawContours(np.zeros_like(mask), [outline], 0, 1, cv2.FILLED)
     dent = cv2.distanceTransform(hull, cv2.DIST_L2, 3)[filled == 0].max()
     if dent < max(2, MIN_DENT * depth.max()):
-        return filled
+        return filled[1:-1, 1:-1]
     labels = np.zeros(mask.shape, np.int32)
     for level in np.linspace(depth.max(), 0, FLOOD_STEPS + 1)[1:]:
         count, islands = cv2.connectedComponents((depth > level).view(np.uint8))
@@ -69,7 +73,7 @@ def part_touching(mask: NDArray[Any]) -> NDArray[Any]:
         peaks = depth > max(level / NECK, level + 1, depth.max() / 3)
         for island in np.flatnonzero((np.bincount(islands[peaks], minlength=count) > 0) & ~claimed):
             labels[islands == island] = labels.max() + 1
-    return labels if labels.any() else filled
+    return (labels if labels.any() else filled)[1:-1, 1:-1]
 
 
 def _blobs(mask: NDArray[Any], min_area: float) -> Iterator[tuple[int, int, NDArray[Any]]]:
@@ -79,6 +83,10 @@ def _blobs(mask: NDArray[Any], min_area: float) -> Iterator[tuple[int, int, NDAr
         x, y, width, height, area = stats[label].tolist()
         if area >= min_area:
             yield x, y, (labels[y : y + height, x : x + width] == label).view(np.uint8)
+
+
+def _open_sides(x: int, y: int, blob: NDArray[Any], frame: NDArray[Any]) -> NDArray[Any]:
+    return np.array([[y == 0, y + blob.shape[0] == frame.shape[0]], [x == 0, x + blob.shape[1] == frame.shape[1]]], int)
 
 
 def _item(pixels: NDArray[Any], x: int, y: int, mask: NDArray[Any], backdrop: NDArray[Any] | None) -> Item:
@@ -108,12 +116,13 @@ def find_items(pixels: NDArray[Any], bit_depth: int = 8, framing: Framing | None
     colours = to_bgr8(pixels, bit_depth)
     contrast = backgrounds.contrast_to(colours, backgrounds.background_colour(colours, expected), uneven_light=True)
     rough = cv2.medianBlur(backgrounds.rough_foreground(contrast), 3)
-    if backgrounds.grain(contrast) > backgrounds.MAX_GRAIN or cv2.connectedComponents(rough)[0] > MAX_BLOBS:
+    if backgrounds.grain(contrast) > MAX_GRAIN or cv2.connectedComponents(rough)[0] > MAX_BLOBS:
         return [whole_frame(pixels)]
     blobs = list(_blobs(rough, MIN_AREA))
-    if len(blobs) == 1 and all(np.array(blobs[0][2].shape) > FILLING * np.array(rough.shape)):
-        alone = framing is not None and rough.size < FILLING**-2 * 4 * framing.largest_area
-        if alone or part_touching(np.pad(blobs[0][2], 1)).max() == 1:
+    parting = framing is None or framing.convex
+    for _, _, blob in blobs:
+        filling = all(np.array(blob.shape) > FILLING * np.array(rough.shape))
+        if filling and not (parting and part_touching(blob).max() > MAX_LOBES):
             return [whole_frame(pixels)]
 
     backdrop = None
@@ -123,10 +132,8 @@ def find_items(pixels: NDArray[Any], bit_depth: int = 8, framing: Framing | None
     for x, y, blob in blobs:
         sharp = backgrounds.trimmed(contrast[y : y + blob.shape[0], x : x + blob.shape[1]], blob)
         for left, top, piece in _blobs(sharp, MIN_AREA):
-            labels = np.pad(piece, 1)
-            if framing is None or framing.convex:
-                labels = part_touching(labels)
+            labels = part_touching(piece, _open_sides(x + left, y + top, piece, rough)) if parting else piece
             for label in range(1, int(labels.max()) + 1):
-                items.append(_item(pixels, x + left - 1, y + top - 1, (labels == label).view(np.uint8), backdrop))
+                items.append(_item(pixels, x + left, y + top, (labels == label).view(np.uint8), backdrop))
     dust = max(MIN_AREA, DUST * np.median([item.area for item in items])) if items else 0
     return sorted((item for item in items if item.area >= dust), key=lambda item: (item.y, item.x))

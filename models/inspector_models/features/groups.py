@@ -28,6 +28,7 @@ def _describe(picture: Picture) -> Groups:
         "colour": texture.colour_quantiles(picture, pyramid[0]),
         "filters": texture.absolute_filters(filters),
         "relative filters": texture.relative_filters(filters),
+        "spots": texture.spots(pyramid),
         "colour filters": texture.absolute_filters(np.array(chroma)),
         "covariance": np.concatenate([texture.log_covariance(pyramid[i], lightness[i]) for i in range(3)]),
         # Coarse levels have fewer pixels, so their histograms are noisier and count for less.

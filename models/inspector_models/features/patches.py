@@ -16,7 +16,7 @@ SIDE = 5
 LEVELS = 3
 WORDS = 16
 DIMENSIONS = 20  # principal components kept of a patch's 75 values
-MAX_PATCHES = 900  # from one level of one image
+MAX_PATCHES = 700  # from one level of one image
 _CHANNEL_GAINS = np.array([1, 2, 2], np.float32)  # colour varies about half as much as lightness
 _FLAT = 0.02  # patches of less contrast are noise, and are not scaled up to match the rest
 _SAMPLE_PICTURES, _SAMPLE_PATCHES = 300, 12_000
@@ -70,7 +70,7 @@ def learn_vocabulary(pictures: Sequence[Picture]) -> Vocabulary:
     return Vocabulary(*(np.array(part, np.float32) for part in zip(*levels, strict=True)))
 
 
-def fisher_vector(picture: Picture, vocabulary: Vocabulary) -> NDArray[Any]:
+def _fisher_vector(picture: Picture, vocabulary: Vocabulary) -> NDArray[Any]:
     """How the picture's patches would pull each word's mean and variance; signed roots, of unit length a level."""
     parts = []
     for (shapes, rest), projection, priors, means, variances in zip(_patches(picture), *vocabulary, strict=True):
@@ -87,3 +87,7 @@ def fisher_vector(picture: Picture, vocabulary: Vocabulary) -> NDArray[Any]:
         pull = (np.hstack([on_means, on_variances]) / np.sqrt(priors)[:, None]).ravel()
         parts.append(np.sign(pull) * np.sqrt(np.abs(pull) / (np.abs(pull).sum() + 1e-9)))
     return np.concatenate(parts)
+
+
+def fisher_vectors(pictures: Sequence[Picture], vocabulary: Vocabulary) -> NDArray[Any]:
+    return np.array([_fisher_vector(picture, vocabulary) for picture in pictures], np.float32)

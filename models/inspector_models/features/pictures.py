@@ -17,6 +17,7 @@ MIN_SIDE = 16
 MAX_SIDE = 640
 ITEM_MARGIN = 2  # pixels of background, so that the outline has a gradient all round
 ITEM_SHARE = 0.85  # of the training images must show one item on a plain background, for the set to be one of items
+ITEM_GRAIN = 16  # grey levels; on a rougher background, a spot is a defect of a surface rather than an item
 CONVEX = 0.88  # the solidity of a grain or a pill is above this, that of a screw or a clip below
 _FRAMING_SAMPLE = 300
 
@@ -32,7 +33,6 @@ class Framing(NamedTuple):
     grey: bool  # none has colour, so the colour of later images is ignored
     background: NDArray[Any] | None  # BGR, where each shows one item on a plain background
     convex: bool = True  # the items are, so a blob with a neck is two that touch
-    largest_area: float = 0.0  # of an item, in source pixels
 
 
 class Picture(NamedTuple):
@@ -69,18 +69,17 @@ def make_thumbnail(pixels: NDArray[Any], bit_depth: int = 8) -> Thumbnail:
     return Thumbnail(to_bgr8(pixels, bit_depth), scale)
 
 
-def _lone_item(thumbnail: Thumbnail) -> tuple[NDArray[Any], float, float] | None:
-    """The background, solidity and area of the one clear item in an image, if it shows one."""
+def _lone_item(thumbnail: Thumbnail) -> tuple[NDArray[Any], float] | None:
+    """The background and the solidity of the one clear item in an image, if it shows one."""
     colour = backgrounds.background_colour(thumbnail.pixels, np.zeros(3))
     contrast = backgrounds.contrast_to(thumbnail.pixels, colour)
     rough = backgrounds.rough_foreground(contrast)
-    if backgrounds.grain(contrast) > backgrounds.MAX_GRAIN or not 0.005 < rough.mean() < 0.97:
+    if backgrounds.grain(contrast) > ITEM_GRAIN or not 0.005 < rough.mean() < 0.97:
         return None
     outline = backgrounds.outlines(backgrounds.trimmed(contrast, rough))[0]
-    area = cv2.contourArea(outline)
-    if area < 0.6 * rough.sum() or np.median(contrast[rough > 0]) < 2 * backgrounds.MIN_CONTRAST:
+    if cv2.contourArea(outline) < 0.6 * rough.sum() or np.median(contrast[rough > 0]) < 2 * backgrounds.MIN_CONTRAST:
         return None
-    return colour, backgrounds.solidity(outline), area * thumbnail.scale**2
+    return colour, backgrounds.solidity(outline)
 
 
 def learn_framing(thumbnails: Sequence[Thumbnail]) -> Framing:
@@ -89,8 +88,8 @@ def learn_framing(thumbnails: Sequence[Thumbnail]) -> Framing:
     items = [item for item in map(_lone_item, sample) if item]
     if len(items) < ITEM_SHARE * len(sample):
         return Framing(grey, None)
-    colours, solidities, areas = zip(*items, strict=True)
-    return Framing(grey, np.median(colours, axis=0), bool(np.quantile(solidities, 0.2) > CONVEX), max(areas))
+    colours, solidities = zip(*items, strict=True)
+    return Framing(grey, np.median(colours, axis=0), bool(np.quantile(solidities, 0.2) > CONVEX))
 
 
 def _cut_item(pixels: NDArray[Any], expected: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -148,4 +147,4 @@ def posed(picture: Picture, side: int, stretch: float) -> NDArray[Any]:
 def covariance_of(moments: dict[str, float]) -> NDArray[Any]:
     """Of a region's coordinates, from its OpenCV moments; positive even for a line or a point."""
     spread = np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]])
-    return spread / max(moments["m00"], 1) + np.eye(2) / 12
+    return np.asarray(spread / max(moments["m00"], 1) + np.eye(2) / 12)

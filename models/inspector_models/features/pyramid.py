@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from inspector_models.features.pictures import Picture
 
 LEVELS = 4
-MAX_POOLED = 7000  # pixels of a level; more make a statistic slower, not better
+MAX_POOLED = 4000  # pixels of a level; more make a statistic slower, not better
+# One pixel from each of that many runs, never at the same place in them: a fixed step would beat with a weave.
+_SCATTER = (np.arange(MAX_POOLED) + np.arange(MAX_POOLED) * 0.618034 % 1) / MAX_POOLED
 # In logarithms a change of light is an offset, which derivatives remove. The 0.06 keeps the noise of black small.
 _LOGARITHM = np.log(np.arange(256, dtype=np.float32) / 255 + 0.06)
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [0, -1, 1], [-0.7, 0.35, 0.35]], np.float32)
@@ -22,7 +24,7 @@ class Level(NamedTuple):
 
     def pool(self, maps: Sequence[NDArray[Any]]) -> NDArray[Any]:
         """One row of values a map."""
-        return np.stack([values.ravel().take(self.pooled) for values in maps])
+        return np.array([values.ravel().take(self.pooled) for values in maps])
 
 
 def opponent_levels(pixels: NDArray[Any], count: int) -> list[NDArray[Any]]:
@@ -40,8 +42,9 @@ def build_pyramid(picture: Picture) -> list[Level]:
         pooled = np.arange(level.shape[0] * level.shape[1])
         if inside is not None and (within := np.flatnonzero(inside[:: 2**index, :: 2**index])).size > 3:
             pooled = within
-        # An odd step does not keep to the same columns of an even width.
-        pyramid.append(Level(cv2.split(level), pooled[:: 1 if len(pooled) <= MAX_POOLED else 3].copy()))
+        if len(pooled) > MAX_POOLED:
+            pooled = pooled.take((_SCATTER * len(pooled)).astype(np.intp))
+        pyramid.append(Level(cv2.split(level), pooled))
     return pyramid
 
 

@@ -64,7 +64,7 @@ def size_features(picture: Picture) -> NDArray[Any]:
     """Logarithms of the width, the length and the root of the area in source pixels: the item's, or the image's."""
     sides = picture.pixels.shape[:2] if picture.outline is None else cv2.minAreaRect(picture.outline)[1]
     area = sides[0] * sides[1] if picture.mask is None else cv2.countNonZero(picture.mask)
-    return np.log1p(np.array([*sorted(sides), area**0.5]) * picture.scale)
+    return np.log1p(np.array([*sorted(sides), area**0.5], np.float64) * picture.scale)
 
 
 def _edge_grid(square: NDArray[Any], cells: int) -> NDArray[Any]:

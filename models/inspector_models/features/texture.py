@@ -40,7 +40,7 @@ def filter_quantiles(rows: NDArray[Any]) -> NDArray[Any]:
     mean, spread = (xx + yy) / 2, np.sqrt((xx - yy) ** 2 / 4 + xy**2)
     energy = np.abs(along + down)
     coherence = np.sqrt((along - down) ** 2 + 4 * mixed**2) / (energy + 1e-5)
-    responses = np.stack([np.sqrt(x * x + y * y), mean + spread, mean - spread, np.sqrt(energy), coherence])
+    responses = np.array([np.sqrt(x * x + y * y), mean + spread, mean - spread, np.sqrt(energy), coherence])
     return quantiles(responses, _FILTER_SHARES)
 
 
@@ -54,6 +54,28 @@ def relative_filters(levels: NDArray[Any]) -> NDArray[Any]:
     energy = levels[:, 3, len(_FILTER_SHARES) // 2] + 1e-3
     relative = np.arcsinh(2 * levels[:, :4] / energy[:, None, None])
     return np.concatenate([relative.ravel(), levels[:, 4].ravel(), np.diff(np.log(energy))])
+
+
+def spots(pyramid: list[Level]) -> NDArray[Any]:
+    """What stands out from the surrounding material: how far, how rarely, to which side, and in what shape. The other
+    statistics are mostly of the material itself when a defect is small."""
+    level = pyramid[1]
+    lightness = level.planes[0]
+    ground = cv2.medianBlur(cv2.medianBlur(pyramid[3].planes[0], 5), 5)
+    near = cv2.medianBlur(pyramid[2].planes[0], 5)
+    residues = [lightness - cv2.resize(base, lightness.shape[::-1]) for base in (ground, near)]
+    tails = quantiles(level.pool(residues), _COLOUR_SHARES)
+    tails = tails - tails[:, 5:6]
+    light, dark = tails[:, :5:-1] + _FAINT / 4, _FAINT / 4 - tails[:, :5]
+    measures = [np.log(light / dark).ravel(), (np.log(light + dark) - np.log(light + dark)[:, -1:])[:, :-1].ravel()]
+    for residue, reach in zip(residues, np.maximum(light, dark)[:, 0], strict=True):
+        for side in (residue, -residue):
+            marked = (side > reach / 2).view(np.uint8)
+            edge = cv2.countNonZero(marked - cv2.erode(marked, np.ones((3, 3), np.uint8)))
+            area = cv2.countNonZero(marked)
+            count = cv2.connectedComponents(marked)[0]
+            measures.append(np.log([area / marked.size + 0.002, (area + 1) / (edge + 1), count]))
+    return np.concatenate(measures)
 
 
 def log_covariance(level: Level, rows: NDArray[Any]) -> NDArray[Any]:
@@ -74,7 +96,7 @@ def binary_patterns(level: Level) -> NDArray[Any]:
     width = lightness.shape[1]
     padded = cv2.copyMakeBorder(lightness, 1, 1, 1, 1, cv2.BORDER_REFLECT_101).ravel()
     corners = level.pooled + 2 * (level.pooled // width)
-    steps = np.stack([padded[y * (width + 2) + x :].take(corners) for y, x in _RING]) - level.pool([lightness])
+    steps = np.array([padded[y * (width + 2) + x :].take(corners) for y, x in _RING]) - level.pool([lightness])
     sizes = np.abs(steps)
     signs, magnitudes = (
         _PATTERN_KIND.take((bits * _BIT_VALUES).sum(axis=0, dtype=np.uint8))

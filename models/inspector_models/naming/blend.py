@@ -1,4 +1,4 @@
-"""The default method: kernel classifiers on several kinds of features, each with the say that cross-validation earns it.
+"""The default method: kernel classifiers on several kinds of features, each with the say that cross-validation gives.
 
 One classifier on all the features learns whatever separates the training images most easily, such as the colour cast of
 each photograph. Voters that are trained apart, and weighed on series that they have not seen, do not.
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector_models.features.groups import Groups, learn_scaling, scaled, squared_distances, with_lengths
-from inspector_models.features.patches import Vocabulary, fisher_vector, learn_vocabulary
+from inspector_models.features.patches import Vocabulary, fisher_vectors, learn_vocabulary
 from inspector_models.features.pictures import Picture
 from inspector_models.naming.lessons import Arrays, Learnt, Lesson, calibrate
 
@@ -22,12 +22,13 @@ VOTERS = {
     "size and colour": ("size", "colour"),
     "patches": ("patches",),
     "colour texture": ("covariance", "patches", "colour filters"),
-    "grey texture": ("patterns", "filters", "relative filters"),
+    "grey texture": ("patterns", "filters", "relative filters", "spots"),
+    "spots": ("spots", "relative filters"),
     "layout": ("layout",),
     "shape": _FORM,
     "shape and texture": (*_FORM, "filters"),
     "shape, size and colour": (*_FORM, "size", "colour"),
-    "everything": ("size", "layout", "colour", "covariance", "patches", "patterns", "filters", *_FORM),
+    "everything": ("size", "layout", "colour", "covariance", "patches", "patterns", "filters", "spots", *_FORM),
 }
 FOLDS = 10
 RIDGES = (0.02, 0.3)  # for clean labels and for noisy ones
@@ -64,13 +65,9 @@ def _fit_voter(kernel: NDArray[Any], anchors: NDArray[Any], lesson: Lesson) -> t
     return solve_triangular(root.T, solve(normal, moment, RIDGES[best])), held_out[best] / emphasis
 
 
-def _patches(pictures: Sequence[Picture], vocabulary: Vocabulary) -> NDArray[Any]:
-    return np.array([fisher_vector(picture, vocabulary) for picture in pictures], np.float32)
-
-
 def learn(lesson: Lesson) -> Learnt:
     vocabulary = learn_vocabulary(lesson.pictures)
-    groups = lesson.groups | {"patches": _patches(lesson.pictures, vocabulary)}
+    groups = lesson.groups | {"patches": fisher_vectors(lesson.pictures, vocabulary)}
     anchors = lesson.anchors()
     scalings = {name: learn_scaling(name, rows) for name, rows in groups.items()}
     groups = {name: scaled(rows, scalings[name]) for name, rows in groups.items()}
@@ -95,7 +92,7 @@ def learn(lesson: Lesson) -> Learnt:
 def score(arrays: Arrays, pictures: Sequence[Picture], groups: Groups) -> NDArray[Any]:
     if "anchors/patches" in arrays:
         vocabulary = Vocabulary(*(arrays[f"vocabulary/{part}"] for part in Vocabulary._fields))
-        groups = groups | {"patches": _patches(pictures, vocabulary)}
+        groups = groups | {"patches": fisher_vectors(pictures, vocabulary)}
     distances = {
         name: squared_distances(scaled(rows, arrays[f"scaling/{name}"]), arrays[f"anchors/{name}"])
         for name, rows in groups.items()

@@ -11,33 +11,38 @@ from inspector_models.naming.lessons import Arrays, Lesson
 _GROUPS = ("colour", "filters", "relative filters", "covariance", "outline")
 FOLDS = 5
 MIN_SPREAD = 0.1  # a tenth in a logarithm: light and focus drift this much, however steady the training images were
-MARGIN = 1.3
-MIN_REACH = 0.5
+# A class reaches this much further than 95% of its held-out pictures lie from the rest. About 1% of later pictures
+# of a known class then come out as unknown.
+USUAL, MARGIN = 0.95, 1.3
+MIN_REACH = 0.5  # in spreads, for training images that are all but copies
 
 
-def _rows(groups: Groups) -> list[NDArray[Any]]:
+def _parts(groups: Groups) -> list[NDArray[Any]]:
     return [groups[name] for name in _GROUPS if name in groups]
 
 
 def learn(lesson: Lesson) -> Arrays:
-    parts = _rows(lesson.groups)
-    gain = np.concatenate(
-        [1 / (np.hypot(rows.std(axis=0), MIN_SPREAD) * (rows.shape[1] * len(parts)) ** 0.5) for rows in parts]
-    )
-    centre = np.hstack(parts).mean(axis=0)
-    rows = (np.hstack(parts) - centre) * gain
+    parts = _parts(lesson.groups)
+    # Each group has the same weight, and the distance is a root mean square.
+    units = [np.hypot(part.std(axis=0), MIN_SPREAD) * (part.shape[1] * len(parts)) ** 0.5 for part in parts]
+    centre, unit = np.hstack(parts).mean(axis=0), np.concatenate(units)
+    rows = (np.hstack(parts) - centre) / unit
     chosen = lesson.anchors()
-    anchors, labels = with_lengths(rows[chosen]), lesson.labels[chosen]
+    anchors = with_lengths(rows[chosen])
     nearest = np.zeros(len(rows))
     for fold in lesson.folds(FOLDS):
         nearest[fold] = np.sqrt(squared_distances(rows[fold], anchors[~fold[chosen]]).min(axis=1))
-    reach = np.array([np.quantile(nearest[lesson.labels == label], 0.95) for label in range(lesson.class_count)])
-    reach = np.maximum(MARGIN * np.maximum(reach, np.quantile(nearest, 0.95)), MIN_REACH)
-    return {"novelty/scaling": np.array([centre, gain]), "novelty/anchors": anchors, "novelty/reach": reach[labels]}
+    usual = np.array([np.quantile(nearest[lesson.labels == label], USUAL) for label in range(lesson.class_count)])
+    reach = np.maximum(MARGIN * np.maximum(usual, np.quantile(nearest, USUAL)), MIN_REACH)
+    return {
+        "novelty/scaling": np.array([centre, unit]),
+        "novelty/anchors": anchors,
+        "novelty/reach": reach[lesson.labels[chosen]],
+    }
 
 
 def strangeness(arrays: Arrays, groups: Groups) -> NDArray[Any]:
     """Over 1 for a picture that is beyond the reach of every training picture."""
-    centre, gain = arrays["novelty/scaling"]
-    distances = squared_distances((np.hstack(_rows(groups)) - centre) * gain, arrays["novelty/anchors"])
+    centre, unit = arrays["novelty/scaling"]
+    distances = squared_distances((np.hstack(_parts(groups)) - centre) / unit, arrays["novelty/anchors"])
     return np.asarray((np.sqrt(distances) / arrays["novelty/reach"]).min(axis=1))

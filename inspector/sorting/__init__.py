@@ -1,0 +1,1 @@
+"""Learning classes from folders, and sorting piles of images into clusters."""

@@ -1,0 +1,74 @@
+"""Reads images into memory as thumbnails: a folder of classes, or an unsorted pile."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from inspector.errors import InspectorError
+from inspector_drivers.frames import Frame, Loss
+from inspector_drivers.images import ImageSource, list_images
+from inspector_drivers.listing import printable
+from inspector_models.classifier import MAX_IMAGES, check_classes
+from inspector_models.features.pictures import Thumbnail, make_thumbnail
+
+Progress = Callable[[Iterable[Frame | Loss], str, int | None], Iterable[Frame | Loss]]
+
+_LAST_NUMBER = re.compile(r"\d+\D*$")
+
+
+@dataclass
+class Pile:
+    thumbnails: list[Thumbnail] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
+    frames: list[int] = field(default_factory=list)
+    losses: list[Loss] = field(default_factory=list)
+
+
+def read_pile(frames: Iterable[Frame | Loss]) -> Pile:
+    pile = Pile()
+    for frame in frames:
+        if isinstance(frame, Loss):
+            pile.losses.append(frame)
+        elif len(pile.thumbnails) == MAX_IMAGES:
+            raise InspectorError(f"there are over {MAX_IMAGES} images, which is the limit")
+        else:
+            pile.thumbnails.append(make_thumbnail(frame.pixels, frame.bit_depth))
+            pile.sources.append(frame.source)
+            pile.frames.append(frame.number)
+    return pile
+
+
+def _visible_folders(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__MACOSX")))
+
+
+def list_classes(folder: Path) -> dict[str, list[str]]:
+    """The images of each sub-folder, by its name."""
+    if not folder.is_dir():
+        raise InspectorError(f"{folder} is not a folder; give one that holds a sub-folder of images for each class")
+    classes = {}
+    for class_folder in _visible_folders(folder):
+        classes[printable(class_folder.name)] = paths = list_images(class_folder)
+        if inner := [path for path in _visible_folders(class_folder) if list_images(path)]:
+            cure = f"move them up into {class_folder}" if paths else f"did you mean {class_folder}?"
+            raise InspectorError(f"{inner[0]} holds images, but classes are read one level below {folder}; {cure}")
+    if not classes:
+        raise InspectorError(f"{folder} has no sub-folders; put the images of each class in one, named for the class")
+    check_classes(Counter({name: len(paths) for name, paths in classes.items()}))
+    return classes
+
+
+def read_classes(folder: Path, bit_depth: int | None, progress: Progress) -> tuple[Pile, list[str]]:
+    """The images and their labels. They are one source, so that a dark class is read at the same bit depth."""
+    classes = list_classes(folder)
+    label_of = {printable(path): name for name, paths in classes.items() for path in paths}
+    with ImageSource(str(folder), [path for paths in classes.values() for path in paths], bit_depth) as source:
+        pile = read_pile(progress(source, "Reading", source.length))
+    return pile, [label_of[printable(path)] for path in pile.sources]
+
+
+def series_of(paths: Sequence[str]) -> list[str]:
+    """Files whose names differ only in the last number, as tray4_17.png and tray4_18.png do, are one series."""
+    return [str(path.parent / _LAST_NUMBER.sub("", path.stem)) for path in map(Path, paths)]
