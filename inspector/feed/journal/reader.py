@@ -87,9 +87,9 @@ class Journal:
         return {name: json.loads(body) for name, body in self._query("SELECT name, body FROM progress")}
 
     def rolls(self, limit: int | None = None) -> list[RollRecord]:
-        """Every roll, or the latest `limit`, the oldest first."""
+        """Every roll, or the latest `limit`, in the order in which they were last started."""
         rows = self._query(
-            f"SELECT roll, first_seq, first_seq < {_FIRST_SEQ}, graded FROM rolls ORDER BY rowid DESC LIMIT ?",
+            f"SELECT roll, first_seq, first_seq < {_FIRST_SEQ}, graded FROM rolls ORDER BY started_seq DESC LIMIT ?",
             [-1 if limit is None else limit],
         )
         return [

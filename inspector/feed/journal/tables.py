@@ -19,7 +19,9 @@ CREATE TABLE crops (id TEXT NOT NULL UNIQUE, seq INTEGER NOT NULL, reviewed INTE
 CREATE INDEX crops_by_expiry ON crops (reviewed);
 CREATE TABLE progress (name TEXT PRIMARY KEY, body TEXT NOT NULL);
 -- A roll's latest `graded` event is copied here, where it never expires.
-CREATE TABLE rolls (roll TEXT PRIMARY KEY, first_seq INTEGER NOT NULL, graded_seq INTEGER, graded BLOB);
+CREATE TABLE rolls (
+    roll TEXT PRIMARY KEY, first_seq INTEGER NOT NULL, started_seq INTEGER NOT NULL, graded_seq INTEGER, graded BLOB
+);
 
 CREATE TRIGGER event_added AFTER INSERT ON events BEGIN
     UPDATE head SET last_seq = new.seq, event_bytes = event_bytes + length(new.body) + {ROW_OVERHEAD};

@@ -72,8 +72,8 @@ class JournalWriter(Journal):
             database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", rows)
             first_of_roll = {roll: seq for seq, _, roll, _, _ in reversed(rows) if roll is not None}
             database.executemany(
-                "INSERT OR IGNORE INTO rolls (roll, first_seq) VALUES (?, ?)",
-                sorted(first_of_roll.items(), key=lambda pair: pair[1]),
+                "INSERT OR IGNORE INTO rolls (roll, first_seq, started_seq) VALUES (?, ?, ?)",
+                [(roll, seq, seq) for roll, seq in first_of_roll.items()],
             )
             for (seq, _, _, id, body), entry in zip(rows, entries, strict=True):
                 self._index(seq, entry.event, body)
@@ -110,6 +110,8 @@ class JournalWriter(Journal):
             self._writer.execute("INSERT OR REPLACE INTO open_defects VALUES (?, ?)", [event.id, seq])
         elif isinstance(event, Review):  # a reviewed crop is training data, so it is the last to expire
             self._writer.execute("UPDATE crops SET reviewed = 1, seq = ? WHERE id = ?", [seq, event.id])
+        elif isinstance(event, RollEvent) and event.state == "started":
+            self._writer.execute("UPDATE rolls SET started_seq = ? WHERE roll = ?", [seq, event.roll])
         elif isinstance(event, RollEvent) and event.state == "graded":
             self._writer.execute("UPDATE rolls SET graded_seq = ?, graded = ? WHERE roll = ?", [seq, body, event.roll])
 

@@ -1,0 +1,1 @@
+"""The bridge to a PLC. Only `server` needs pymodbus."""

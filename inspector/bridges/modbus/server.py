@@ -1,0 +1,84 @@
+"""Serves the register map over Modbus TCP."""
+
+import asyncio
+import logging
+import threading
+import time
+from typing import cast
+
+from pymodbus.constants import ExcCodes
+from pymodbus.server import ModbusTcpServer
+from pymodbus.simulator import DataType, SimData, SimDevice
+
+from inspector.bridges.modbus.line import Line
+from inspector.bridges.modbus.registers import FIRST_WRITABLE, SIZE, RegisterMap
+from inspector.errors import InspectorError
+from inspector.feed.subscriber import Subscriber
+
+log = logging.getLogger(__name__)
+
+_STEP_SECONDS = 0.01
+_BIT_FUNCTIONS = {1, 2, 5, 15}
+_IDLE_SECONDS = 600.0  # frees the connection of a PLC that lost power
+_ANY_UNIT = 0
+
+
+class ModbusBridge:
+    """A thread follows the feed. Outputs are worked out at each read, so that nothing stale is ever served."""
+
+    def __init__(self, subscriber: Subscriber, line: Line, registers: RegisterMap) -> None:
+        self._subscriber, self._line, self._registers = subscriber, line, registers
+        self._lock = threading.Lock()
+        self._stopping = threading.Event()
+
+    async def serve(self, host: str, port: int) -> None:
+        blocks = (
+            [SimData(0, values=[False] * 16, datatype=DataType.BITS)],
+            [SimData(0, values=[False] * 16, datatype=DataType.BITS)],
+            [SimData(0, count=SIZE, datatype=DataType.REGISTERS)],
+            [SimData(0, count=SIZE, datatype=DataType.REGISTERS)],
+        )
+        device = SimDevice(_ANY_UNIT, blocks, action=self._access)
+        server = ModbusTcpServer(device, address=(host, port), max_silence=_IDLE_SECONDS)
+        logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # it would log every stray byte that is sent to it
+        if not await server.listen():
+            raise InspectorError(f"cannot serve Modbus on {host}:{port}: it is in use, or not ours to take")
+        log.info("serving Modbus TCP on %s:%d from %s", host, port, self._subscriber.endpoint)
+        try:
+            await asyncio.to_thread(self._follow)
+        finally:
+            self._stopping.set()
+            await server.shutdown()
+
+    def _follow(self) -> None:
+        stepped, faults = 0.0, None
+        while not self._stopping.is_set():
+            delivery = self._subscriber.receive(_STEP_SECONDS)
+            now = time.monotonic()
+            with self._lock:
+                self._line.healing = self._subscriber.healing
+                if delivery:
+                    self._line.take(delivery.message, now)
+                if now - stepped >= _STEP_SECONDS:
+                    self._line.step(stepped := now)
+            if faults != (faults := self._line.faults):
+                log.info("fault: %s", faults.name or "none")
+
+    async def _access(
+        self,
+        function: int,
+        start: int,
+        address: int,
+        count: int,
+        words: list[int],
+        values: list[int] | list[bool] | None,
+    ) -> ExcCodes | None:
+        if values and (function in _BIT_FUNCTIONS or address < FIRST_WRITABLE):
+            return ExcCodes.ILLEGAL_ADDRESS
+        with self._lock:
+            if values:
+                self._registers.write(address, cast(list[int], values))
+            self._line.step(time.monotonic())
+            current = [self._registers.bits()] if function in _BIT_FUNCTIONS else self._registers.read()
+        words[: len(current)] = current
+        return None
