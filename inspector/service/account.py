@@ -56,6 +56,7 @@ class Account:
         self.last_fault: str | None = None  # why the latest frame that should have been inspected was not
         self.faults = 0
         self.progress = Progress(time=time.time(), source=source, geometry=geometry)
+        self.position_time: float | None = None  # of the frame that the position belongs to
         self._feed = feed
         self._tracker = Tracker(geometry, camera)
         self._accounted_to = self.progress.time
@@ -109,6 +110,7 @@ class Account:
         self._release_unjudged()
         # The tracker may hold this frame until the next, so a crash's gap starts with it and not after it.
         self.progress.frame, self.progress.time = result.frame, result.time
+        self.position_time = result.time
         self._submit(self._tracker.observe(result))
 
     def lose_time(self, reason: str) -> None:
@@ -129,15 +131,21 @@ class Account:
         if self._unjudged and time.monotonic() - self._unjudged_since > HOLD_SECONDS:
             self._release_unjudged()
 
-    def save(self, events: Iterable[Event] = ()) -> None:
-        """Journal `events`, and the progress after them."""
+    def locate(self) -> Progress:
+        """The progress, with the web's latest position."""
         progress, tracker = self.progress, self._tracker
         progress.roll_frames = tracker.roll_frames
         if (position := tracker.position_mm) is not None:
             progress.position_mm = position
         if (material := tracker.material_mm)[0] is not None:
             progress.material_mm = material
-        self._feed.submit(events, tracker.crops, {progress_key(self.camera): progress.model_dump(mode="json")})
+        return progress
+
+    def save(self, events: Iterable[Event] = ()) -> None:
+        """Journal `events`, and the progress after them."""
+        self._feed.submit(
+            events, self._tracker.crops, {progress_key(self.camera): self.locate().model_dump(mode="json")}
+        )
 
     def close(self, *, for_good: bool) -> None:
         """Give each open defect its final event. Unless it is for good, the roll stays open for the next run."""
@@ -185,6 +193,8 @@ class Account:
     def _lose(self, loss: Loss) -> None:
         self._accounted_to = max(self._accounted_to, loss.until)
         self.progress.frame, self.progress.time = loss.first_frame + (loss.count or 0), loss.until
+        if loss.count:
+            self.position_time = loss.until
         self._submit(self._tracker.lose(loss))
 
     def _submit(self, events: list[Event]) -> None:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from inspector.errors import InspectorError
 from inspector.feed.client import FeedClient
-from inspector.feed.messages import Alarm, Defect, Gap, Message
+from inspector.feed.messages import Alarm, Defect, Gap
 from inspector.feed.subscriber import Subscriber
+from inspector.feed.text import describe
 from inspector.service.commands import StartRoll
 from inspector.service.foreground import stop_requests, summarise
 from inspector.service.logs import configure_logs
@@ -18,11 +19,10 @@ from inspector.settings.line import LineSettings
 from inspector.settings.loading import check_table
 
 CLOTH = "sim://?width=1024&height=480&margin=40"
-MM_PER_PIXEL = 0.5  # the simulator's own
+MM_PER_PIXEL = 1.5  # makes the web 1.4 m wide
 GOOD_FRAMES = 16
 SHORT_RUN = {"source": f"{CLOTH}&seed=1", "frames": 50, "fps": 25}
-# A defect every few seconds, at 58 metres a minute.
-ENDLESS_RUN = {"source": f"{CLOTH}&seed=1&defects=0.08", "fps": 4}
+ENDLESS_RUN = {"source": f"{CLOTH}&seed=1", "fps": 3}
 
 
 def run_demo(feed: str | None, console: bool, port: int | None) -> None:
@@ -86,20 +86,8 @@ def _subscribe(service: Service, state: Path, start_roll: bool) -> None:
             service.begun.wait()
             FeedClient(state=state).command(StartRoll())
         for delivery in subscriber:
-            if line := _describe(delivery.message):
-                _say(f"  {line}")
-
-
-def _describe(message: Message) -> str | None:
-    if isinstance(message, Defect) and message.final and not message.merged_into and (place := message.position):
-        box = message.box
-        return (
-            f"defect in frame {message.frame:>2}, box {box.width}x{box.height} at ({box.x}, {box.y}), "
-            f"score {message.score:.1f}: {place.along_mm / 1000:.2f} m along, {place.across_mm:.0f} mm across"
-        )
-    if isinstance(message, Gap):
-        return f"gap from frame {message.first_frame}: {message.reason}"
-    return f"alarm: {message.text}" if isinstance(message, Alarm) else None
+            if isinstance(delivery.message, Defect | Gap | Alarm):
+                _say(f"  {describe(delivery.message)}")
 
 
 def _say(text: str) -> None:

@@ -56,10 +56,10 @@ def summarise(service: Service) -> Iterator[str]:
         )
         if items := station.account.items:
             yield f"{name}: {items.total()} items ({', '.join(f'{n} {label}' for label, n in items.most_common())})"
-    graded = service.rolls.last_graded
-    if graded and graded.summary and (grade := graded.summary["grade"])["points_per_100"] is not None:
-        figures = f"{grade['points_per_100']:.1f} points in 100 square {grade['unit']}, limit {grade['limit']:g}"
-        yield f"{graded.roll}: {grade['result']} ({figures})"
+    if (graded := service.rolls.last_graded) and graded.summary:
+        from inspector.roll.summary import Summary
+
+        yield Summary.model_validate(graded.summary).in_words()
 
 
 def _show_progress(service: Service, progress: Progress) -> None:

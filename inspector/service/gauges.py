@@ -4,7 +4,7 @@ import time
 from collections import deque
 from typing import NamedTuple
 
-from inspector.feed.messages import CameraStatus
+from inspector.feed.messages import CameraStatus, moment
 from inspector.service.station import Station
 
 WINDOW = 4  # readings, a second apart
@@ -14,17 +14,27 @@ class Reading(NamedTuple):
     time: float
     inspected: int
     faults: int
+    roll: str | None
     position_mm: float | None
+    position_time: float | None
 
 
 class Gauge:
     def __init__(self, station: Station) -> None:
         self._station = station
         self._readings = deque([self._read()], maxlen=WINDOW)
+        self._rate = 0.0
+        self._speed: float | None = None
 
     def step(self) -> None:
         """Call it once a second."""
-        self._readings.append(self._read())
+        old, new = self._readings[-1], self._read()
+        self._readings.append(new)
+        self._rate = round((new.inspected - old.inspected) / (new.time - old.time), 2)
+        if old.roll != new.roll or old.position_mm is None or new.position_mm is None:
+            return  # positions of different rolls say nothing of the speed, which stays as it was
+        seconds = (new.position_time or 0) - (old.position_time or 0)
+        self._speed = round((new.position_mm - old.position_mm) / seconds, 1) if seconds > 0 else 0.0
 
     @property
     def fault(self) -> str | None:
@@ -43,18 +53,18 @@ class Gauge:
         return None
 
     def status(self) -> CameraStatus:
-        account = self._station.account
-        old, new = self._readings[max(-2, -len(self._readings))], self._readings[-1]
-        seconds = max(new.time - old.time, 1e-3)
-        moved = None if None in (old.position_mm, new.position_mm) else (new.position_mm or 0) - (old.position_mm or 0)
+        account, now = self._station.account, self._read()
         return CameraStatus.model_validate(
             {
                 "state": self._state(),
-                "frames_per_second": round((new.inspected - old.inspected) / seconds, 2),
+                "frames_per_second": self._rate,
                 **account.counts,
                 "items": dict(account.items),
-                "position_mm": account.progress.position_mm,
-                "speed_mm_per_second": moved and round(moved / seconds, 1),
+                "roll": now.roll,
+                "roll_frames": account.progress.roll_frames,
+                "position_mm": now.position_mm,
+                "position_time": now.position_time and moment(now.position_time),
+                "speed_mm_per_second": self._speed,
                 "across_mm": account.progress.material_mm[0],
                 "width_mm": account.progress.material_mm[1],
             }
@@ -75,4 +85,8 @@ class Gauge:
     def _read(self) -> Reading:
         account = self._station.account
         inspected = account.counts["good"] + account.counts["defective"]
-        return Reading(time.monotonic(), inspected, account.faults, account.progress.position_mm)
+        progress = account.locate()
+        roll = progress.roll.id if progress.roll else None
+        return Reading(
+            time.perf_counter(), inspected, account.faults, roll, progress.position_mm, account.position_time
+        )

@@ -93,10 +93,11 @@ class Rolls:
         from inspector.roll.summary import closing_event
 
         try:
-            self._feed.flush(timeout=30)
+            if not self._feed.flush(timeout=10):
+                raise InspectorError("its events are not in the journal yet")
             if event := closing_event(roll, self._feed.journal.events(roll=roll)):
                 self._feed.submit([event])
                 self.last_graded = event
                 log("graded", roll=roll, result=(event.summary or {}).get("grade", {}).get("result"))
         except Exception as error:  # the roll's events are in the journal, and a report can still grade it
-            log("the roll could not be graded", logging.ERROR, roll=roll, reason=repr(error))
+            log("the roll could not be graded", logging.ERROR, roll=roll, reason=str(error))

@@ -70,7 +70,10 @@ class Service:
         self._stop_requests += 1
 
     def run(self) -> bool:
-        """Work until every source has ended, or until `stop`. Return False if a finite source was not all inspected."""
+        """Work until every source has ended, or until `stop`.
+
+        Return False if a finite source was not all inspected, or if the disk took not all events.
+        """
         sys.setswitchinterval(0.001)  # a verdict must not wait long behind a replay or a roll's grading
         with self._changed:
             self._publish_status()
@@ -86,7 +89,8 @@ class Service:
             raise InspectorError(refusal)
         self.rolls.close()
         self._see_subscribers_off(FAREWELL_SECONDS if stopped else self._settings.catch_up_seconds)
-        return stopped or not any(station.missed_frames for station in self.stations.values())
+        complete = stopped or not any(station.missed_frames for station in self.stations.values())
+        return complete and self.feed.flush(FAREWELL_SECONDS)
 
     def _job(self, name: str) -> Job:
         settings, articles = self._settings, self._articles

@@ -13,6 +13,9 @@ import psutil
 from inspector.feed.client import FeedClient
 from inspector.feed.journal import Journal
 from inspector.feed.subscriber import Subscriber
+from inspector.training.teaching import train
+from inspector_drivers.opening import open_source
+from inspector_drivers.options import SourceOptions
 from tests.support.feed import PATIENCE, free_endpoint, wait_until
 
 COMMAND = str(Path(sys.executable).with_name("inspector"))
@@ -87,7 +90,7 @@ class Line:
     def heard(self, type, after=0, **fields):
         return select(self.messages[after:], type, **fields)
 
-    def expect(self, type, count=1, after=0, **fields):
+    def expect(self, type, count=1, /, after=0, **fields):
         """Wait for `count` such messages, from the `after`th that was heard on, and return the last of them."""
 
         def enough():
@@ -99,7 +102,7 @@ class Line:
         except AssertionError:
             raise AssertionError(f"no {type} with {fields}; the log says: {self.log}") from None
 
-    def expect_next(self, type, count=1, **fields):
+    def expect_next(self, type, count=1, /, **fields):
         return self.expect(type, count, len(self.messages), **fields)
 
     def _listen(self):
@@ -135,6 +138,11 @@ def check_journal(events):
         assert not is_final.get(defect.id), f"{defect.id} went on after its final event"
         is_final[defect.id] = defect.final
     assert all(is_final.values())
+
+
+def train_model(cloth, path):
+    train(open_source(cloth, SourceOptions(frames=20, training=True))).save(path)
+    return path
 
 
 def is_gone(process):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.service import SMALL_CLOTH, Line
+from tests.support.service import SMALL_CLOTH, Line, train_model
 
 
 @pytest.fixture
@@ -11,10 +11,4 @@ def line(tmp_path):
 
 @pytest.fixture(scope="session")
 def model(tmp_path_factory):
-    from inspector.training.teaching import train
-    from inspector_drivers.opening import open_source
-    from inspector_drivers.options import SourceOptions
-
-    path = tmp_path_factory.mktemp("model") / "small.model"
-    train(open_source(SMALL_CLOTH, SourceOptions(frames=20, training=True))).save(path)
-    return path
+    return train_model(SMALL_CLOTH, tmp_path_factory.mktemp("model") / "small.model")

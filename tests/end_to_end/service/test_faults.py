@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -69,7 +70,7 @@ def test_kills_leave_subscribers_with_the_same_events_and_the_roll_whole(tmp_pat
     places = [defect.position.along_mm for defect in select(events, "defect", roll="R", final=True)]
     assert max(places) < ended.length_mm
     # Positions go on after each restart. Only defects within a frame or two of each other may swap.
-    assert all(later > earlier - 200 for earlier, later in zip(places, places[1:], strict=False))
+    assert all(later > earlier - 200 for earlier, later in pairwise(places))
 
 
 def test_a_hung_process_is_a_gap_and_is_replaced_and_none_outlives_the_service(line, cli, model):
