@@ -41,5 +41,9 @@ def list_files(folder_or_glob: str, endings: Collection[str]) -> list[str]:
     return natsorted(sorted(path for path in paths if ending(path) in endings), alg=ns.IGNORECASE)
 
 
+def list_folders(pattern: str) -> list[str]:
+    return natsorted(sorted(filter(os.path.isdir, glob.glob(pattern))), alg=ns.IGNORECASE)  # noqa: PTH207
+
+
 def list_images(folder_or_glob: str | os.PathLike[str]) -> list[str]:
     return list_files(os.fspath(folder_or_glob), IMAGE_ENDINGS)

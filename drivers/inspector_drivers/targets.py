@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from inspector_drivers.errors import SourceError
-from inspector_drivers.listing import IMAGE_ENDINGS, VIDEO_ENDINGS, ending, list_files, side_path
+from inspector_drivers.listing import IMAGE_ENDINGS, VIDEO_ENDINGS, ending, list_files, list_folders, side_path
 
 Spec = str | os.PathLike[str]
 Kind = Literal["images", "video", "recording", "sim", "genicam"]
@@ -79,6 +79,8 @@ def _expand(name: str) -> list[Target]:
             )
         return [Target(_SCHEMES[scheme.lower()], name, [name], [name])]
     files = list_files(name, IMAGE_ENDINGS | VIDEO_ENDINGS)
+    if not files and not os.path.isdir(name) and (folders := list_folders(name)):  # noqa: PTH112
+        return [target for folder in folders for target in _expand(folder)]
     if not files:
         raise SourceError(f"{name}: {_why_nothing(name)}")
     images = [path for path in files if ending(path) in IMAGE_ENDINGS]

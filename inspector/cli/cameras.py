@@ -73,18 +73,19 @@ def record(
                 print(f"{taken.source}: gap at frame {taken.first_frame}: {taken.reason}", file=sys.stderr)
             else:
                 recorded += 1
-    size = recorder.size
+    if recorder.parts > 1:
+        print(f"The frames differ in size or format, so there are {recorder.parts} videos: {output}*", file=sys.stderr)
     if as_json:
-        print(json.dumps({"output": str(output), "frames": recorded, "gaps": gaps, "bytes": size}))
+        print(json.dumps({"output": str(output), "frames": recorded, "gaps": gaps, "bytes": recorder.size}))
     else:
-        print(f"Recorded to {output}: frames {recorded}, gaps {gaps}, {size / 1e6:.1f} MB.")
+        print(f"Recorded to {output}: frames {recorded}, gaps {gaps}, {recorder.size / 1e6:.1f} MB.")
     raise typer.Exit(1 if gaps else 0)
 
 
 def _producers_in(config: Path) -> list[Path]:
-    from inspector.settings.loading import check_settings, read_table
+    from inspector.settings.loading import load_settings
 
-    line = check_settings(read_table(config), config, {}, models_exist=False)
+    line = load_settings(config, models_exist=False)
     return [producer for camera in line.cameras.values() for producer in camera.producers]
 
 

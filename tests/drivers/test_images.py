@@ -38,6 +38,20 @@ def test_lossless_files_are_exact(tmp_path_factory, width, height, channels, sto
     assert_pixels([read_image(path)], [pixels])
 
 
+@pytest.mark.parametrize("ending", ["gif", "jp2", "avif", "tga", "dib", "webp"])
+def test_rarer_formats(tmp_path, ending):
+    Image.fromarray(COLOUR).save(tmp_path / f"a.{ending}", quality=100)
+    (frame,) = read_all(tmp_path)
+    assert np.abs(frame.pixels[..., ::-1].astype(int) - COLOUR).mean() < 2
+
+
+@pytest.mark.parametrize("ending", ["gif", "png", "webp"])
+def test_every_picture_of_an_animation_is_a_frame(tmp_path, ending):
+    first, *others = map(Image.fromarray, cloth(3))
+    first.save(tmp_path / f"a.{ending}", save_all=True, append_images=others, lossless=True)
+    assert_pixels(read_all(tmp_path), cloth(3))
+
+
 @pytest.mark.parametrize("ending", ["jpg", "png", "tif", "webp"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_orientation_is_applied_once(tmp_path, ending, orientation):

@@ -47,6 +47,7 @@ def test_globs(folder, monkeypatch):
     monkeypatch.chdir(folder)
     assert names("f*") == ["f2.PNG", "f10.png"]
     assert names("**/f1*") == ["f10.png", "f1.png"]
+    assert names("o*") == ["f1.png"]
 
 
 def test_a_glob_that_the_shell_expanded_leaves_out_what_is_no_picture(folder, caplog):

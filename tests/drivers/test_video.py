@@ -111,7 +111,7 @@ def test_a_cut_video_says_so_after_its_sound_frames(tmp_path, ending, codec, sto
     path.write_bytes(path.read_bytes()[: packet_places(path)[frames_left] + 30])
     *frames, loss = read_all(path)
     assert "cut short" in loss.reason and span(loss) == (len(frames), 50)
-    assert len(frames) > frames_left - 22  # in AVI, those that the decoder's threads held cannot be placed
+    assert len(frames) > frames_left - 8  # B-frames wait for a later packet
     assert_pixels(frames, [frame.pixels for frame in whole[: len(frames)]])
 
 
@@ -141,3 +141,15 @@ def test_a_stretch_that_the_reader_jumps_is_a_loss(tmp_path, codec, stored):
     taken = read_all(path)
     assert len(losses_in(taken)) == 1 and taken[-1].number == 59
     assert_pixels(frames_in(taken), [whole[frame.number].pixels for frame in frames_in(taken)])
+
+
+def test_a_cut_video_that_never_knew_its_length_says_so(tmp_path):
+    path = write_video(tmp_path / "live.mkv", cloth(10))
+    assert outline(read_all(path)) == list(range(10))
+    assert outline(read_all(cut(path, 0.35))) == [0, 1, 2, (3, None)]
+
+
+def test_a_broken_motion_jpeg_frame_is_a_loss(tmp_path):
+    path = write_video(tmp_path / "a.avi", cloth(4, 320, 240), "mjpeg", "yuvj420p", "gray")
+    overwrite(path, packet_places(path)[2] + 2000, b"\xff\x00" * 200)
+    assert outline(read_all(path)) == [0, 1, (2, 1), 3]

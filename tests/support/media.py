@@ -47,8 +47,11 @@ def write_images(folder, pictures, ending="png"):
 
 
 def write_video(path, pictures, codec="ffv1", stored="gray", given=None, stamps=None, sound_seconds=0, **options):
-    """At 25 frames a second. `given` is the pixel format of `pictures`, where it differs from the `stored` one."""
-    muxing = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
+    """At 25 frames a second. `given` is the pixel format of `pictures`, where it differs from the `stored` one.
+
+    A Matroska file named `live` is left without its size and duration, as a streaming writer leaves it.
+    """
+    muxing = {"movflags": "faststart"} if path.suffix == ".mp4" else {"live": "1"} if path.stem == "live" else {}
     with av.open(str(path), "w", options=muxing) as container:
         stream = container.add_stream(codec, 25, options)
         stream.height, stream.width = pictures[0].shape[:2]

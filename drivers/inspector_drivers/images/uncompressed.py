@@ -12,13 +12,14 @@ from PIL import ExifTags, ImageFile, TiffImagePlugin
 
 from inspector_drivers.pixels import Pixels
 
+_FORMATS = ("BMP", "PPM", "TIFF")  # for some others, Pillow's "raw" describes what their decoder will give
 # Pillow's name for the stored layout: the type of a value, and the values in a pixel.
 _LAYOUTS = {"L": ("u1", 1), "I;16": ("<u2", 1), "I;16B": (">u2", 1), "BGR": ("u1", 3), "RGB": ("u1", 3)}
 
 
 def read_uncompressed(image: ImageFile.ImageFile) -> Pixels | None:
     """The current page's pixels, or None unless they are stored plainly, in one piece."""
-    if not image.tile or image.tile[0].codec_name != "raw" or image.mode == "P":
+    if image.format not in _FORMATS or not image.tile or image.tile[0].codec_name != "raw" or image.mode == "P":
         return None
     if isinstance(image, TiffImagePlugin.TiffImageFile) and image.tag_v2.get(ExifTags.Base.Orientation, 1) != 1:
         return None

@@ -11,7 +11,8 @@ from inspector_drivers.errors import Unreadable
 from inspector_drivers.pixels import TooLarge, check_size
 
 RECORDING_TAG = "INSPECTOR_RECORDING"  # marks a video that has a side file
-_MATROSKA_SEGMENT = bytes.fromhex("18538067")
+_SEGMENT, _CUES, _TAGS = map(bytes.fromhex, ("18538067", "1c53bb6b", "1254c367"))  # Matroska's element ids
+_FRAMING_BYTES = 48  # more than Matroska puts around a packet
 
 
 def open_video(path: str) -> tuple[InputContainer, VideoStream]:
@@ -48,16 +49,21 @@ def promised_end(container: InputContainer, stream: VideoStream) -> float | None
     return None
 
 
-def is_cut_matroska(path: str) -> bool:
-    """Whether the file is shorter than its first bytes say. FFmpeg reads to the cut as if it were the end."""
+def is_cut_matroska(path: str, packets_end: int) -> bool:
+    """Whether the file, whose last whole packet ends at byte `packets_end`, is cut. FFmpeg takes a cut for the end."""
     with Path(path).open("rb") as file:
-        before, marker, after = file.read(128).partition(_MATROSKA_SEGMENT)
+        before, marker, after = file.read(128).partition(_SEGMENT)
         if not after:
             return False
         digits = 9 - after[0].bit_length()  # the leading zeros give the length of the number
         unknown = (1 << 7 * digits) - 1
         size = int.from_bytes(after[:digits]) & unknown
-        return size != unknown and len(before + marker) + digits + size > file.seek(0, os.SEEK_END)
+        if size != unknown:
+            return len(before + marker) + digits + size > file.seek(0, os.SEEK_END)
+        # A streaming or crashed writer never filled in the size, so look for the remains of a packet.
+        file.seek(packets_end)
+        tail = file.read(_FRAMING_BYTES)
+        return len(tail) == _FRAMING_BYTES and _CUES not in tail and _TAGS not in tail
 
 
 def has_true_times(container: InputContainer, stream: VideoStream) -> bool:

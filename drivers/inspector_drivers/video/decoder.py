@@ -13,6 +13,8 @@ from inspector_drivers.video.container import has_true_times, is_cut_matroska, p
 
 # Between Matroska's packets lie a few dozen bytes. More than this, and the reader has jumped over damage.
 _JUMP_BYTES = 1024
+# The other decoders, H.264's among them, patch up damage, and on several threads they sometimes fail to flag it.
+_THREADED_CODECS = ("hevc", "vp8", "vp9", "libdav1d", "prores")
 _MOST_B_FRAMES = 16  # in a row, in H.264 and H.265
 _MIRRORED_BYTES = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
@@ -30,8 +32,12 @@ class Decoder:
         self._checksummed = False
         self._matroska = "matroska" in container.format.name
         self._next_byte: int | None = None
-        if not self._lossless:
-            stream.thread_type = "FRAME"  # with threads by slice, decoders do not flag what they have patched up
+        if stream.codec_context.name in _THREADED_CODECS:
+            stream.thread_type = "AUTO"
+        elif not self._lossless:
+            stream.codec_context.thread_count = 1
+        if stream.codec_context.name == "mjpeg":
+            stream.codec_context.options = {"err_detect": "explode"}  # it flags nothing, but can be made to fail
 
     def pictures(self) -> Pictures:
         """The pictures that can be trusted, in order, with None wherever others were.
@@ -53,25 +59,28 @@ class Decoder:
         yield from held
 
     def _decode(self) -> Pictures:
-        stream = self._stream
-        try:
-            # To tell a jump from the sound's packets, those are watched too.
-            for packet in self._container.demux() if self._matroska else self._container.demux(stream):
-                if not packet.size:
-                    continue
-                ours = packet.stream_index == stream.index
-                jumped, whole = self._follow(packet), not ours or self._is_whole(packet)
-                if jumped or not whole:
-                    yield from self._break_off()
-                if ours and whole:
-                    yield from self._feed(packet)
-        except av.FFmpegError:
-            yield from self._break_off()
+        for packet in self._whole_packets():
+            yield from self._break_off() if packet is None else self._feed(packet)
         if self._matroska:
-            self.cut_short = is_cut_matroska(self._container.name)
-        elif (promised := promised_end(self._container, stream)) is not None:
+            self.cut_short = is_cut_matroska(self._container.name, self._next_byte or 0)
+        elif (promised := promised_end(self._container, self._stream)) is not None:
             self.cut_short = promised - self._reached > self._period / 2
         yield from self._break_off() if self.cut_short else self._feed(None)
+
+    def _whole_packets(self) -> Iterator[Any]:
+        """The stream's packets, with None for damage. A jump spoils the packet before it, in which the damage began."""
+        previous: list[Any] = []
+        try:
+            # To tell a jump from the packets of other streams, those are watched too.
+            for packet in self._container.demux() if self._matroska else self._container.demux(self._stream):
+                if packet.size and self._follow(packet):
+                    previous = [None]
+                if packet.size and packet.stream_index == self._stream.index:
+                    yield from previous
+                    previous = [packet if self._is_whole(packet) else None]
+        except av.FFmpegError:
+            previous.append(None)
+        yield from previous
 
     def _feed(self, packet: Any) -> Pictures:
         try:
