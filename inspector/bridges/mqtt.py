@@ -55,9 +55,9 @@ class Broker:
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"
 
-    def bridge_name(self, endpoint: str) -> str:
+    def bridge_name(self, service: str) -> str:
         """Tells one bridge from another, and stays the same across restarts."""
-        return "inspector" + hashlib.sha256(f"{endpoint} {self} {self.topic}".encode()).hexdigest()[:14]
+        return "inspector" + hashlib.sha256(f"{service} {self} {self.topic}".encode()).hexdigest()[:14]
 
     def topic_of(self, message: Message) -> str:
         levels = (_NOT_IN_A_LEVEL.sub("_", level) for level in (message.type, message.camera) if level)

@@ -46,8 +46,7 @@ def mqtt(
         from inspector.bridges.addresses import host_and_port
         from inspector.bridges.mqtt import Broker, MqttBridge, tls_context
         from inspector.feed.address import locate
-        from inspector.feed.endpoints import Endpoint
-        from inspector.feed.subscriber import ClientKeys, Subscriber
+        from inspector.feed.subscriber import Bookmark, ClientKeys, Subscriber
 
         if (password_file and username is None) or (key_file and not cert_file):
             raise InspectorError("--password-file needs --username, and --key-file needs --cert-file")
@@ -61,13 +60,17 @@ def mqtt(
             tls=context,
             version_3=version_3,
         )
-        feed, keys = locate(endpoint, state, ClientKeys.load(client_key, server_key))
-        name = plant.bridge_name(str(Endpoint.parse(feed).for_clients()))
-        MqttBridge(
-            plant,
-            name,
-            lambda after: Subscriber(feed, from_start=True, after=after, keys=keys, frames=False, unknown=True),
-        ).run(position or Path(typer.get_app_dir("inspector"), f"{name}.position"), until_end)
+        keys = ClientKeys.load(client_key, server_key)
+        feed = locate(endpoint, state, keys).feed
+        name = plant.bridge_name(str(state.resolve() if state else feed))
+
+        def subscribe(after: Bookmark | None) -> Subscriber:
+            return Subscriber(
+                endpoint, from_start=True, after=after, state=state, keys=keys, frames=False, unknown=True
+            )
+
+        position = position or Path(typer.get_app_dir("inspector"), f"{name}.position")
+        MqttBridge(plant, name, subscribe).run(position, until_end)
 
 
 @bridges.command()

@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from inspector.feed import keys
-from inspector.feed.endpoints import DEFAULT_FEED
+from inspector.feed.endpoints import DEFAULT_FEED, Endpoint
+from inspector.feed.keys import LOCAL_CLIENT, SERVER, ClientKeys, key_files
 from inspector.feed.messages import Record
 
 FILE_NAME = "feed.json"
@@ -35,13 +36,16 @@ class Address(Record):
             draft.replace(state / FILE_NAME)
 
 
-def locate(
-    endpoint: str | None, state: str | Path | None, client_keys: keys.ClientKeys | None
-) -> tuple[str, keys.ClientKeys | None]:
-    """The endpoint and keys for a client: those given, or else those of the state folder."""
+class Route(NamedTuple):
+    """How a client reaches a service."""
+
+    feed: Endpoint
+    keys: ClientKeys | None
+
+
+def locate(endpoint: str | None, state: str | Path | None, keys: ClientKeys | None) -> Route:
+    """The endpoint and keys given, or else those of the state folder, which can change when the service starts."""
     address = Address() if state is None else Address.load(Path(state))
-    if state is not None and client_keys is None and address.encrypted:
-        client_keys = keys.ClientKeys.load(
-            keys.key_files(Path(state, keys.LOCAL_CLIENT))[1], keys.key_files(Path(state, keys.SERVER))[0]
-        )
-    return endpoint or address.endpoint, client_keys
+    if state is not None and keys is None and address.encrypted:
+        keys = ClientKeys.load(key_files(Path(state, LOCAL_CLIENT))[1], key_files(Path(state, SERVER))[0])
+    return Route(Endpoint.parse(endpoint or address.endpoint).for_clients(), keys)

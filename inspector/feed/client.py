@@ -1,6 +1,7 @@
 """A client of the request socket."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -41,11 +42,13 @@ class Picture(NamedTuple):
     image: bytes
 
 
-def connect(kind: int, endpoint: Endpoint, keys: ClientKeys | None, topics: Iterable[str] = ()) -> Socket:
+def connect(
+    kind: int, endpoint: Endpoint, keys: ClientKeys | None, topics: Iterable[str] = (), queue: int = _QUEUE
+) -> Socket:
     """A client socket. It connects whenever the service is there."""
     context: Context = zmq.Context.instance()
     socket = open_socket(context, kind, endpoint)
-    socket.rcvhwm = _QUEUE
+    socket.rcvhwm = queue
     if keys:
         keys.apply(socket)
     for topic in topics:
@@ -77,8 +80,8 @@ class FeedClient:
         keys: ClientKeys | None = None,
         timeout: float = 5.0,
     ) -> None:
-        self.endpoint, self._keys = locate(endpoint, state, keys)
-        self._requests = Endpoint.parse(self.endpoint).for_clients().for_requests()
+        self._locate = partial(locate, endpoint, state, keys)
+        self.endpoint = str(self._locate().feed)
         self._state = state
         self._timeout = timeout
 
@@ -123,12 +126,13 @@ class FeedClient:
         body = request.model_dump_json().encode()
         if len(body) > requests.MAX_REQUEST_BYTES:
             raise RefusedError(f"a request may be {requests.MAX_REQUEST_BYTES} bytes at most", "bad_request")
+        feed, keys = self._locate()
         # Closing the socket withdraws the request, so a command that timed out never reaches a later service.
-        with connect(zmq.DEALER, self._requests, self._keys) as socket:
+        with connect(zmq.DEALER, feed.for_requests(), keys) as socket:
             socket.send(body)
             if not socket.poll(round(1000 * (timeout or self._timeout))):
-                doubt = "admit this key" if self._keys else "run without encryption"
-                raise NoAnswerError(f"no answer from a service at {self.endpoint}; is it running, and does it {doubt}?")
+                doubt = "admit this key" if keys else "run without encryption"
+                raise NoAnswerError(f"no answer from a service at {feed}; is it running, and does it {doubt}?")
             header, data = socket.recv_multipart()
         reply = Reply.model_validate_json(header)
         if not reply.ok:

@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +16,7 @@ from inspector.feed import wire
 from inspector.feed.address import locate
 from inspector.feed.bookmark import Bookmark, BookmarkFile
 from inspector.feed.client import connect, read_page
-from inspector.feed.endpoints import Endpoint, Socket
+from inspector.feed.endpoints import Socket
 from inspector.feed.keys import ClientKeys
 from inspector.feed.messages import Status
 from inspector.feed.requests import ReplayRequest, Reply, StatusRequest
@@ -59,9 +60,9 @@ class Subscriber:
         frames: bool = True,
         unknown: bool = False,
     ) -> None:
-        self.endpoint, self._keys = locate(endpoint, state, keys)
-        self._feed_address = Endpoint.parse(self.endpoint).for_clients()
-        self._request_address = self._feed_address.for_requests()
+        self._locate = partial(locate, endpoint, state, keys)
+        self._route = self._locate()
+        self._route.feed.for_requests()  # refuses a feed that can have no request socket, before anything is opened
         self._until_end, self._unknown = until_end, unknown
         self._topics = [""] if frames else [f"{kind}/" for kind in wire.KNOWN_TYPES if kind != "frame"]
         self._file = None if position is None else BookmarkFile(position)
@@ -69,7 +70,7 @@ class Subscriber:
         self._sequencer = Sequencer(self.bookmark, from_start)
         self._begun = False
         self._made = self._heard = self._connected = time.monotonic()
-        self._feed = connect(zmq.SUB, self._feed_address, self._keys, self._topics)
+        self._feed = connect(zmq.SUB, *self._route, self._topics)
         self._requests: Socket | None = None
         self._asked: Bookmark | None = None
         self._answer_due: float | None = None
@@ -87,6 +88,10 @@ class Subscriber:
     def __iter__(self) -> Iterator[Delivery]:
         while delivery := self.receive():
             yield delivery
+
+    @property
+    def endpoint(self) -> str:
+        return str(self._route.feed)
 
     @property
     def caught_up(self) -> bool:
@@ -149,7 +154,7 @@ class Subscriber:
             self._drop_request()
             if self._begun and self.silence < _RECONNECT_SECONDS:
                 self._patience = min(2 * self._patience, _PATIENCE_SECONDS[1])
-                log.warning("the feed is there, but its request socket %s does not answer", self._request_address)
+                log.warning("the request socket at %s does not answer", self._route.feed.for_requests())
         if self._feed in ready:
             self._take_live()
         if not ready:
@@ -160,7 +165,7 @@ class Subscriber:
             return
         self._asked = self._sequencer.place if self._begun else None
         request = StatusRequest() if self._asked is None else ReplayRequest(after=self._asked.seq)
-        self._requests = self._requests or connect(zmq.DEALER, self._request_address, self._keys)
+        self._requests = self._requests or connect(zmq.DEALER, self._route.feed.for_requests(), self._route.keys)
         self._requests.send(request.model_dump_json().encode())
         self._answer_due = time.monotonic() + self._patience
 
@@ -211,7 +216,10 @@ class Subscriber:
                 "they are in its journal"
             )
         # ZeroMQ gives up for good on a peer that refused its key, as one with other settings does.
-        if time.monotonic() - self._connected > _RECONNECT_SECONDS:
+        route = self._locate()
+        if route != self._route or time.monotonic() - self._connected > _RECONNECT_SECONDS:
+            self._route = route
+            self._drop_request()
             self._feed.close()
-            self._feed = connect(zmq.SUB, self._feed_address, self._keys, self._topics)
+            self._feed = connect(zmq.SUB, *self._route, self._topics)
             self._connected, self._patience = time.monotonic(), _PATIENCE_SECONDS[0]

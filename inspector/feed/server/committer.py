@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from inspector.errors import InspectorError
 from inspector.feed.journal import Entry, JournalWriter
@@ -96,7 +95,7 @@ class Committer:
 
     def _accept(self, entry: Entry) -> None:
         event = entry.event
-        if event.type in _LOSABLE and (self._lost or len(self._waiting) >= MAX_WAITING_EVENTS):
+        if event.camera and event.type in _LOSABLE and (self._lost or len(self._waiting) >= MAX_WAITING_EVENTS):
             lost = self._lost.setdefault(event.camera, _Lost(event, event))
             lost.last = event
             lost.count += 1
@@ -155,7 +154,7 @@ class Committer:
             cause = "the disk is full" if _is_full(error) else f"the disk is full or failing ({error})"
             self._failure = f"the journal cannot be written: {cause}; inspection goes on, and events wait in memory"
             log.error("%s", self._failure)
-            alarm = Alarm(camera=None, time=datetime.now(UTC), kind="disk", text=self._failure)
+            alarm = Alarm(camera=None, kind="disk", text=self._failure)
             self.submit([Entry.of(alarm)], {})
 
     def _recover(self, error: sqlite3.Error) -> None:

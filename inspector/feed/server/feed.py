@@ -61,12 +61,12 @@ class FeedServer:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def start(self, handlers: Handlers | None = None) -> None:
+    def start(self, handlers: Handlers | None = None, join_seconds: float = JOIN_SECONDS) -> None:
         """Begin to answer requests. Return once subscribers that were waiting for the service have joined."""
         reader = self._opened.enter_context(Journal(self.journal.state))
         self._responder = Responder(self._sockets.requests, reader, self._key, self.status, handlers or Handlers())
         self._opened.callback(self._responder.stop)
-        time.sleep(max(0.0, self._bound_at + JOIN_SECONDS - time.monotonic()))
+        time.sleep(max(0.0, self._bound_at + join_seconds - time.monotonic()))
 
     def publish(self, message: Message) -> None:
         """Send a live-only message now."""
