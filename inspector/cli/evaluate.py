@@ -1,5 +1,65 @@
 """The `evaluate` command."""
 
+import json
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from inspector.cli import options
+from inspector.cli.terminal import print_table, progress
+
 app = typer.Typer()
+
+
+@app.command()
+def evaluate(
+    folders: Annotated[list[Path], typer.Argument(metavar="SET...", help="A labelled set, or a folder of sets.")],
+    as_json: options.Json = False,
+    report: Annotated[
+        Path | None,
+        typer.Option("--report", "--html", metavar="FILE", help="Write an HTML page of misses and false alarms."),
+    ] = None,
+    model: Annotated[Path | None, typer.Option("--model", "-m", help="Score this model, and train none.")] = None,
+    sensitivity: options.Sensitivity = None,
+    min_size: options.MinSize = None,
+) -> None:
+    """Train and score on labelled sets.
+
+    A set has train/good, test/good, test/defect and ground_truth/defect/NAME_mask.png.
+    """
+    from inspector.evaluation.page import SENSITIVITIES, Section, write_page
+    from inspector.evaluation.scoring import MEASURES, judge, measure, overall
+    from inspector.evaluation.sets import find_sets
+    from inspector.pipeline.inspection import Inspector
+    from inspector.pipeline.tuning import make_tuning
+    from inspector.training.sources import train_on
+
+    tuning, sets, sections = make_tuning(sensitivity, min_size), find_sets(folders), []
+    sweep = sorted({tuning.sensitivity, *(SENSITIVITIES if report else ())})
+    for labelled in progress(sets, "Evaluating", len(sets)):
+        if model is None:
+            inspector = Inspector(train_on([labelled.folder / "train" / "good"]).detector, tuning=tuning)
+        else:
+            inspector = Inspector.load(model, tuning=tuning)
+        results = dict(zip(sweep, judge(labelled, inspector, sweep), strict=True))
+        curve = {value: measure(cases) for value, cases in results.items()}
+        figures = {
+            "set": labelled.name,
+            "family": labelled.family,
+            **curve[tuning.sensitivity],
+            "masks": labelled.has_masks,
+        }
+        sections.append(Section(figures, list(curve.items()), results[tuning.sensitivity]))
+
+    rows = [section.figures for section in sections]
+    rows.append(overall(rows))
+    if as_json:
+        print("\n".join(map(json.dumps, rows)))
+    else:
+        print_table(("set", *MEASURES), [(row["set"], *(f"{row[name]:.3f}" for name in MEASURES)) for row in rows])
+        for row in rows[:-1]:
+            if not row["masks"]:
+                print(f"{row['set']} has no ground_truth folder, so any box on a defective image counted as found.")
+    if report is not None:
+        write_page(report, sections, rows[-1], tuning.sensitivity)

@@ -30,7 +30,7 @@ def train_on(
     if false_alarm_rate is not None and not 0 < false_alarm_rate < 0.5:
         raise InspectorError(f"the false-alarm rate is a share of frames between 0 and 0.5, not {false_alarm_rate:g}")
     models = [spec for spec in specs if zipfile.is_zipfile(spec)]
-    earlier = [SurfaceDetector.load(path) for path in models]
+    earlier = [SurfaceDetector.load(os.fspath(path)) for path in models]
     others = [spec for spec in specs if spec not in models]
 
     def read(description: str) -> Iterator[Frame | Loss]:

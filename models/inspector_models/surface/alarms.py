@@ -11,7 +11,7 @@ _LEAST_TAIL = 0.02  # in units of the gate's distance; near copies of one frame 
 
 @dataclass(frozen=True, slots=True)
 class Tail:
-    """An exponential tail: the largest of 20 scores is passed by one good frame in 21, so a threshold must lie past it."""
+    """An exponential tail. The largest of 20 scores would not do: one good frame in 21 passes it."""
 
     start: float
     share: float  # of good frames that score over `start`

@@ -54,5 +54,5 @@ def cut_area(pixels: Pixels, region: Rectangle | None, mask: NDArray[Any] | None
     if mask.shape != (rows, columns):
         raise ModelError(f"the mask is {mask.shape[1]}x{mask.shape[0]}, and the frame {columns}x{rows}")
     (x, y, width, height), inside, origin = _mirror_map(_SameMask(mask), (x, y, width, height))
-    filled = cv2.remap(pixels[y : y + height, x : x + width], origin, None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
+    filled = cv2.remap(pixels[y : y + height, x : x + width], origin, None, cv2.INTER_NEAREST)
     return padded_patch(filled, x, y, (rows, columns), inside)

@@ -1,7 +1,7 @@
 """Learns good material, and finds where a frame departs from it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -23,7 +23,7 @@ from inspector_models.surface.model import FORMAT, Model, flatten, rebuild
 from inspector_models.surface.outline import outline
 from inspector_models.surface.places import stretch
 from inspector_models.surface.pyramid import Pyramid
-from inspector_models.surface.signature import CLEARLY, signature
+from inspector_models.surface.signature import signature
 from inspector_models.surface.views import CELL, View, views
 
 MIN_IMAGES = 8
@@ -80,38 +80,61 @@ class SurfaceDetector:
         return self
 
     def inspect(
-        self, pixels: Pixels, bit_depth: int = 8, tuning: Tuning | None = None, *, heat: bool = False
+        self,
+        pixels: Pixels,
+        bit_depth: int = 8,
+        tuning: Tuning | None = None,
+        *,
+        heat: bool = False,
+        lap: Callable[[str], object] = lambda _stage: None,
     ) -> Finding:
-        """Safe to call from several threads at once."""
+        """Safe to call from several threads at once. `lap` is called with each stage's name as it ends."""
         model, tuning = self.model_, tuning or Tuning()
         pixels = _conform(pixels, model.colour)
         try:
             patch = self._cut(pixels, model.layout, tuning)
         except ModelError as error:
             return Finding(None, fault=str(error))
+        lap("edges")
 
-        pyramid = Pyramid(patch.pixels, model.pattern.under(patch))  # bilateral filter, light correction, Laws
+        pyramid = Pyramid(patch.pixels, model.pattern.under(patch))
+        lap("bilateral filter and Laws pyramid")
         whole = signature(pyramid, patch.pixels, bit_depth)
-        if fault := model.envelope.fault(whole, CLEARLY):
+        if fault := model.envelope.fault(whole, clear=True):
             return Finding(None, fault=fault)
 
         measurement = Measurement.of(pyramid)
         evidence = model.baseline.evidence(measurement)
         evidence *= stretch(model.places, evidence.shape)
         if patch.inside is not None:
-            evidence[~patch.cells_inside(evidence.shape)] = 0
-        features = model.gate.scales.features(evidence, measurement.wide.size)
-        scores = model.gate.score(features, model.threshold / tuning.sensitivity) / model.threshold  # one-class SVM
+            evidence *= patch.cell_weights(evidence.shape)
+        lap("local statistics")
 
-        score, regions = float(scores.max()), []
-        if score > 1 / tuning.sensitivity:  # iterative threshold, dilation and erosion, boxes
+        features = model.gate.scales.features(evidence, measurement.wide.size)
+        threshold = model.threshold / tuning.sensitivity
+        distances = model.gate.score(features, threshold)
+        lap("one-class SVM gate")
+
+        peak, regions = float(distances.max()), []
+        if peak > threshold:
             deviations = Deviations(pyramid, measurement, model.baseline)
-            regions = outline(scores, 1 / tuning.sensitivity, features, views(model.colour), deviations, patch)
-            regions = [region for region in regions if max(region.width, region.height) >= tuning.min_size]
+            regions = outline(distances, threshold, features, views(model.colour), deviations, patch)
+            regions = [
+                region._replace(score=region.score / model.threshold)
+                for region in regions
+                if max(region.width, region.height) >= tuning.min_size
+            ]
+        lap("threshold, closing and boxes")
         if not regions and (fault := model.envelope.fault(whole)):
             return Finding(None, fault=fault)
         edges = (patch.x, min(patch.x + patch.pixels.shape[1], pixels.shape[1]))
-        return Finding(score, tuple(regions), None, edges, _spanning_frame(scores, patch) if heat else None)
+        return Finding(
+            peak / model.threshold,
+            tuple(regions),
+            None,
+            edges,
+            _spanning_frame(distances / model.threshold, patch) if heat else None,
+        )
 
     def _cut(self, pixels: Pixels, layout: Layout, tuning: Tuning) -> Patch:
         for area in (tuning, self.area):

@@ -1,17 +1,21 @@
 """A fine picture of what one view saw in a window of cells, for outlining."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from inspector_models.surface.evidence import Baseline, Measurement, texture_distance
-from inspector_models.surface.kernels import Plane, resize
+from inspector_models.surface.kernels import Plane, blur, resize
 from inspector_models.surface.peaks import line_peaks
 from inspector_models.surface.pyramid import Pyramid
+from inspector_models.surface.threshold import iterative_threshold
 from inspector_models.surface.views import CELL, View
 
-_LINE_CONTRAST = 3  # the power to which a line's strength weighs the tones beside it
+_LEAST_PATCH = 0.02  # of the frame
+_TWO_LEVELS = 5.0  # spreads of the common level between it and a patch; a ramp of light gives 3.5
+_ACROSS_LINE = 8.0  # how sharply tones beside a line's crest are discounted
 
 
 class Deviation(NamedTuple):
@@ -22,6 +26,14 @@ class Deviation(NamedTuple):
     y: float
     step_x: float
     step_y: float
+
+
+def _without_border_leak(values: Plane) -> Plane:
+    """Padding lets a weave leak along a border. Unless the peak is there, keep what has support further in."""
+    for lines in (values, values[::-1], values.T, values.T[::-1]):
+        if len(lines) > 6 and lines[:2].max() < lines[2:].max():
+            np.minimum(lines[:2], lines[2], out=lines[:2])
+    return values
 
 
 class Deviations:
@@ -41,7 +53,7 @@ class Deviations:
                 values = np.abs(values)
             elif view.kind == "line":
                 values *= self._along_lines(view, window)
-            return self._placed(values, centre, window)
+            return self._placed(_without_border_leak(values), centre, window)
         if view.kind == "streak":
             streaks = pyramid.streaks[view.axis]
             plane = streaks.repeat(max(self.shape[view.axis] // CELL // len(streaks), 1), axis=0).swapaxes(0, view.axis)
@@ -54,6 +66,18 @@ class Deviations:
         if view.kind == "texture":
             values = np.square(texture_distance(values, self._baseline.whiteners[view.level]))
         return self._placed(values, plane, window)
+
+    @cached_property
+    def patches(self) -> Deviation | None:
+        """Where the frame falls into two clear grey levels: 1 on the rarer one. No view outlines so large a patch."""
+        plane = blur(self._pyramid.shaded, 3)
+        some = plane[:: 1 + len(plane) // 48, :: 1 + plane.shape[1] // 48].ravel()
+        threshold = iterative_threshold(some - some.min()) + some.min()
+        rare, common = sorted((some[some > threshold], some[some <= threshold]), key=len)
+        if len(rare) < _LEAST_PATCH * len(some) or abs(rare.mean() - common.mean()) < _TWO_LEVELS * common.std():
+            return None
+        values = (plane > threshold if rare[0] > threshold else plane <= threshold).astype(np.float32)
+        return self._placed(values, plane, (slice(0, None), slice(0, None)))
 
     def _window(self, plane: Plane, cells: tuple[int, int, int, int]) -> tuple[slice, slice]:
         (rows, columns), (left, top, right, bottom) = self._measurement.wide.shape, cells
@@ -76,6 +100,9 @@ class Deviations:
         plane, usual = self._pyramid.lines[view.level, view.axis]
         part = plane[window[::-1] if view.axis else window]
         down, up = (line_peaks(np.ascontiguousarray(rows), usual, 1)[..., view.side] for rows in (part, part[::-1]))
-        strength = np.maximum(down + up[::-1], 0).swapaxes(0, view.axis)
-        weights: Plane = (strength / (cv2.minMaxLoc(strength)[1] + 1e-9)) ** _LINE_CONTRAST
-        return weights
+        strength = np.maximum(down + up[::-1], 1e-9)
+        crest = cv2.dilate(strength, np.ones((1, 13), np.uint8))
+        weights: Plane = (
+            np.exp(_ACROSS_LINE * (strength / crest - 1)) * np.minimum(crest / (0.55 * crest.max()), 1) ** 3
+        )
+        return weights.swapaxes(0, view.axis)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector_models.surface.kernels import Pixels, Plane, kernel
+from inspector_models.surface.kernels import Pixels, Plane, kernel, small_median
 
 STEP = 4  # pixels to a profile sample
 _STRIPS = 4  # a block's profile is the median of this many strips, so a defect beside the edge does not move it
@@ -15,6 +15,7 @@ _FAR = 1.5  # all that is this unlike the material counts alike, so structure in
 CLEAR_EDGE = 0.3  # a smaller step in unlikeness is shading or a defect
 _ODD_SPREADS = 3.5  # a sample this far from the material beside it belongs to the selvedge
 _PLAIN_COST = 0.3  # a selvedge may hold three plain samples for each odd one
+_PLAIN_GAP = 4  # plain samples that end a selvedge once its learnt width is reached
 _MARGIN = 2  # samples left out inside the last odd one, since an edge frays
 
 
@@ -55,34 +56,24 @@ def profile(grey: Pixels) -> Plane:
 
 
 @kernel
-def _median(values: Plane) -> float:
-    """By insertion, which for these few dozen values is quicker to compile and to run than a partition."""
-    ordered = values.copy()
-    for end in range(1, len(ordered)):
-        value, place = ordered[end], end
-        while place > 0 and ordered[place - 1] > value:
-            ordered[place] = ordered[place - 1]
-            place -= 1
-        ordered[place] = value
-    return float(ordered[len(ordered) // 2])
-
-
-@kernel
 def _steepest_step(features: Plane) -> tuple[int, float]:
     """The sample where unlikeness to the middle of the frame drops most, walking in from the left, and that drop."""
     samples = features.shape[1]
     unlikeness = np.zeros(samples, np.float32)
     for feature in range(3):
         line = features[feature]
-        middle = _median(line[samples // 3 : samples - samples // 3 : 1 + samples // 96].copy())
+        middle = small_median(line[samples // 3 : samples - samples // 3 : 1 + samples // 96].copy())
         weight = _TONE_WEIGHT if feature == 0 else 1.0
         for x in range(samples):
             unlikeness[x] = max(unlikeness[x], min(weight * abs(line[x] - middle), _FAR))
     total = np.zeros(samples + 1, np.float32)
     for x in range(samples):
         total[x + 1] = total[x] + unlikeness[x]
-    place, steepest = 0, 0.0
+    place, steepest, plain = 0, 0.0, 0
     for x in range(1, samples // 2):
+        plain = plain + 1 if unlikeness[x] < CLEAR_EDGE else 0
+        if plain > 2 * _PLAIN_GAP and steepest >= 2 * CLEAR_EDGE:
+            break  # the material has begun, and any further step is a defect
         start, stop = max(x - _OUTSIDE, 0), min(x + _INSIDE, x + samples // 4)
         outside = min((total[x] - total[start]) / (x - start), total[x] / x)
         step = outside - (total[stop] - total[x]) / (stop - x)
@@ -92,21 +83,23 @@ def _steepest_step(features: Plane) -> tuple[int, float]:
 
 
 @kernel
-def _end_of_selvedge(features: Plane, edge: int) -> int:
-    """The sample after the dense run of odd ones that starts at `edge`."""
+def _end_of_selvedge(features: Plane, edge: int, known: int) -> int:
+    """The sample after the dense run of odd ones that starts at `edge`. Past `known` samples, a gap ends the run."""
     samples = features.shape[1]
     reach = min(edge + min(_SELVEDGE_REACH, samples // 8), samples // 2 + samples // 8)
     oddness = np.zeros(reach, np.float32)
     for feature in range(3):
         beside = features[feature, reach : min(reach + _INSIDE, reach + samples // 4)].copy()
-        usual = _median(beside)
+        usual = small_median(beside)
         for x in range(len(beside)):
             beside[x] = abs(beside[x] - usual)
-        spread = 1.48 * _median(beside) + (0.006 if feature == 0 else 0.03)
+        spread = 1.48 * small_median(beside) + (0.006 if feature == 0 else 0.03)
         for x in range(edge, reach):
             oddness[x] = max(oddness[x], abs(features[feature, x] - usual) / spread)
     end, best, total = edge, 0.0, 0.0
     for x in range(edge, reach):
+        if x > max(edge + known, end + _PLAIN_GAP):
+            break
         total += 1.0 if oddness[x] > _ODD_SPREADS else -_PLAIN_COST
         if total > best:
             end, best = x + 1, total
@@ -114,12 +107,12 @@ def _end_of_selvedge(features: Plane, edge: int) -> int:
 
 
 @kernel
-def left_edge(features: Plane) -> tuple[int, int, float]:
+def left_edge(features: Plane, selvedge: int) -> tuple[int, int, float]:
     """In pixels from the profile's start: the outer edge, and the first plain material. Then the edge's clearness."""
     edge, step = _steepest_step(features)
     if step < CLEAR_EDGE:
         edge = 0
-    end = _end_of_selvedge(features, edge)
+    end = _end_of_selvedge(features, edge, selvedge // STEP)
     return edge * STEP, (end + _MARGIN) * STEP if end else 0, step
 
 

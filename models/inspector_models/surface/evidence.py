@@ -17,7 +17,8 @@ _TEXTURE_WINDOWS = (25, 13, 9)  # blocks over which focus and weave may drift, a
 _LEAST_TEXTURE_SPREAD = 0.02  # of a log energy: whitening must not blow up what noiseless material never varied in
 _WIDE_WINDOW = 5  # cells over which the wide texture view averages
 _WINDOW = 25  # cells that count as "around": wide enough that a defect does not hide itself
-_TRUSTED_SAMPLES = 50  # with this many independent samples, the frame's own spread counts as much as training's
+_TRUSTED_SAMPLES = 100  # with this many independent samples, the frame's own spread counts as much as training's
+_CHANCE = 0.4  # with that many samples, a frame is believed for all by which its log spread rises past this
 _LEAST_RATIO = 0.7  # smooth material makes the detector keener, but only so far
 
 
@@ -43,7 +44,7 @@ def _cells_per_sample(view: View) -> float:
         return np.inf
     if view.kind == "streak":
         return 16
-    return 4.0 ** max(view.level - (view.kind in ("tone", "colour")), 0)
+    return 4.0 ** max(view.level - (view.kind != "texture"), 0)
 
 
 @lru_cache(maxsize=64)
@@ -55,7 +56,8 @@ def _trust(colour: bool, cells: int) -> Plane:
 def texture_distance(texture: Plane, whitener: Plane) -> Plane:
     """The length of each block's whitened Laws energies."""
     white = texture.reshape(-1, len(MASKS)) @ whitener
-    return np.sqrt(np.square(white, out=white) @ np.ones(len(MASKS), np.float32)).reshape(texture.shape[:2])
+    lengths: Plane = np.sqrt(np.square(white, out=white) @ np.ones(len(MASKS), np.float32))
+    return lengths.reshape(texture.shape[:2])
 
 
 def _all_views(measurement: Measurement, whiteners: Plane) -> Plane:
@@ -86,15 +88,23 @@ class Baseline:
         sizes = [np.abs(_all_views(measurement, stacked)).mean(axis=(0, 1)) for measurement in measurements]
         return cls(stacked, np.median(sizes, axis=0).astype(np.float32) + 5e-4)
 
+    def responses(self, measurement: Measurement) -> Plane:
+        """Each view's response, (rows, columns, views)."""
+        return _all_views(measurement, self.whiteners)
+
     def evidence(self, measurement: Measurement) -> Plane:
-        """Each view's response, (rows, columns, views), scaled down where the material around it is livelier."""
-        stack = _all_views(measurement, self.whiteners)
+        """The responses, scaled down where the frame, or the material around a cell, is livelier than usual."""
+        stack = self.responses(measurement)
         rows, columns, count = stack.shape
         sizes = np.abs(stack[::2, ::2])
         sizes /= self.usual
         means = np.full(sizes.size // count, count / sizes.size, np.float32) @ sizes.reshape(-1, count)
         np.minimum(sizes, 2 * np.maximum(means, 1), out=sizes)
-        ratios = np.log(np.maximum(blur(sizes, _WINDOW // 2 | 1), _LEAST_RATIO))
-        ratios *= -_trust(measurement.colour, min(rows, _WINDOW) * min(columns, _WINDOW))
+        means = np.full(sizes.size // count, count / sizes.size, np.float32) @ sizes.reshape(-1, count)
+        livelier, trust = np.log(np.maximum(means, 1)), _trust(measurement.colour, rows * columns)
+        whole = np.maximum(livelier * trust, livelier - _CHANCE * np.sqrt((1 - trust) / (trust + 1e-6)))
+        ratios = whole - np.log(np.maximum(blur(sizes, _WINDOW // 2 | 1), _LEAST_RATIO))
+        ratios *= _trust(measurement.colour, min(rows, _WINDOW) * min(columns, _WINDOW))
+        ratios -= whole
         stack *= np.exp(ratios, out=ratios).repeat(2, axis=1)[:, :columns].repeat(2, axis=0)[:rows]
         return stack

@@ -15,13 +15,17 @@ from inspector_models.surface.model import Model
 from inspector_models.surface.pattern import FixedPattern, frame_plane
 from inspector_models.surface.places import fit_places
 from inspector_models.surface.pyramid import Pyramid
-from inspector_models.surface.signature import BLACK, CLEARLY, Envelope, Signature, signature
+from inspector_models.surface.signature import BLACK, Envelope, Signature, signature
 from inspector_models.surface.views import floors
 
-FOLDS = 4  # stretches of consecutive images, since neighbouring frames of a video are near copies
-LEAST_THRESHOLD = 1.2  # on the gate's distance, where 1 is the limit of a single view
-MOST_ALARMS = 0.03  # the threshold rises until the held-out images promise no more than this
+_PATTERN_FOLDS, _GATE_FOLDS = (
+    4,
+    10,
+)  # stretches of consecutive images, since neighbouring frames of a video are near copies
+LEAST_THRESHOLD = 1.26  # on the gate's distance, where 1 is the limit of a single view
+MOST_ALARMS = 0.1  # the threshold rises until the held-out images promise no more than this
 _SUSPECT = 1.5  # times the least threshold, when only the quieter images set the scale
+_EXCUSED = 0.8  # of the threshold: a crop must pass with room, as it will fall differently on the cells of a frame
 _MOST_SUSPECTS = 0.2  # of the images; what more of them show is how the material is
 
 
@@ -30,16 +34,16 @@ class Fitted(NamedTuple):
     suspects: dict[int, str]  # the images that were left out, and why
 
 
-def _folds(count: int) -> list[tuple[list[int], list[int]]]:
+def _folds(count: int, folds: int) -> list[tuple[list[int], list[int]]]:
     """For each stretch, the indices in it and those outside it."""
-    stretches = [stretch.tolist() for stretch in np.array_split(np.arange(count), FOLDS)]
+    stretches = [stretch.tolist() for stretch in np.array_split(np.arange(count), min(folds, count))]
     return [(stretch, [index for index in range(count) if index not in stretch]) for stretch in stretches]
 
 
 def _measure(patches: Sequence[Patch], bit_depth: int) -> tuple[FixedPattern, list[Measurement], list[Signature]]:
     planes = [frame_plane(patch) for patch in patches]
     measurements, signatures = [], []
-    for stretch, others in _folds(len(patches)):
+    for stretch, others in _folds(len(patches), _PATTERN_FOLDS):
         pattern = FixedPattern.fit([planes[index] for index in others])
         for index in stretch:
             pyramid = Pyramid(patches[index].pixels, pattern.under(patches[index]))
@@ -58,7 +62,7 @@ def _summarise(measurements: Sequence[Measurement]) -> tuple[Baseline, Plane, li
 def _suspects(peaks: Sequence[Peaks], signatures: Sequence[Signature], colour: bool) -> dict[int, str]:
     most = int(_MOST_SUSPECTS * len(peaks))
     envelope, scales = Envelope.fit(signatures, trim=most), Scales.fit(peaks, colour, upper=0.7)
-    suspects = {index: fault for index, seen in enumerate(signatures) if (fault := envelope.fault(seen, CLEARLY))}
+    suspects = {index: fault for index, seen in enumerate(signatures) if (fault := envelope.fault(seen, clear=True))}
     scores = [float(bound(scales.features(image.cells, image.area)).max()) for image in peaks]
     for index in np.argsort(scores)[::-1].tolist():
         if scores[index] > _SUSPECT * LEAST_THRESHOLD:
@@ -79,7 +83,7 @@ def fit_model(patches: Sequence[Patch], crops: Sequence[Patch], layout: Layout, 
         baseline, places, peaks = _summarise(measurements)
 
     scores = []
-    for stretch, others in _folds(len(peaks)):
+    for stretch, others in _folds(len(peaks), _GATE_FOLDS):
         gate = Gate.fit([peaks[index] for index in others], colour)
         scores += [
             gate.distance(gate.scales.features(peaks[index].cells, peaks[index].area)).max() for index in stretch
@@ -88,6 +92,8 @@ def fit_model(patches: Sequence[Patch], crops: Sequence[Patch], layout: Layout, 
     threshold = max(LEAST_THRESHOLD, tail.threshold(MOST_ALARMS))
     gate = Gate.fit(peaks, colour)
     for crop in crops:
-        gate = gate.excusing(Peaks.of(baseline.evidence(Measurement.of(Pyramid(crop.pixels)))).cells, 0.85 * threshold)
+        gate = gate.excusing(
+            Peaks.of(baseline.responses(Measurement.of(Pyramid(crop.pixels)))).cells, _EXCUSED * threshold
+        )
     model = Model(colour, layout, pattern, Envelope.fit(signatures), baseline, places, gate, tail, threshold)
     return Fitted(model, suspects)

@@ -11,10 +11,11 @@ from inspector_models.surface.views import Kind, floors, views
 
 GAMMA, NU = 0.25, 0.2  # a wide kernel and many support vectors: 20 images cannot show a finer boundary
 _IGNORED = 0.5  # of a view's usual peak: the bulk of cells lies under this, and carries no evidence
-_TAILS = 6.0  # a view's feature is 1 this many tail lengths over its usual peak
-_LINE_KEENNESS: dict[Kind, float] = {"line": 0.9, "streak": 1.25}
+_TAILS = 7.0  # a view's feature is 1 this many tail lengths over its usual peak
+_KIND_TAILS: dict[Kind, float] = {"line": 5.5, "streak": 10, "colour": 10}
+_LEAST_TAIL = 0.04
 _GROWTH = 0.6  # tail lengths by which peaks rise for each e-fold of area; between Gaussian and exponential tails
-_STRONGEST = 24  # cells that each training image gives the SVM, whose boundary depends on no others
+_TAUGHT = 24  # each image gives the SVM this many of its strongest cells, and as many ordinary ones
 _EXACT_CELLS = 2048  # the kernel is evaluated on at most this many cells of a frame
 _DOUBTFUL = 0.75  # of the threshold: under this the bound alone passes a cell
 
@@ -25,6 +26,7 @@ class Peaks(NamedTuple):
     top: Plane  # each view's largest evidence
     tail: Plane  # each view's tail length: the mean excess of its best blocks over the next
     cells: Plane  # the evidence of the cells that lead in some view, (cells, views)
+    ordinary: Plane  # and of some cells from all over the image
     area: int
 
     @classmethod
@@ -37,7 +39,8 @@ class Peaks(NamedTuple):
         flat = evidence.reshape(-1, count)
         leaders = np.flatnonzero((flat >= best[2]).any(axis=1))
         leaders = np.union1d(flat.argmax(axis=0), leaders[: 4 * count])
-        return cls(best[0], (best[:-1] - best[-1]).mean(axis=0), flat[leaders], rows * columns)
+        ordinary = flat[np.linspace(0, len(flat) - 1, _TAUGHT).astype(np.intp)]
+        return cls(best[0], (best[:-1] - best[-1]).mean(axis=0), flat[leaders], ordinary, rows * columns)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,19 +58,22 @@ class Scales:
         low, usual, high = np.quantile([image.top for image in peaks], [0.15, 0.5, upper], axis=0)
         between_images = (high - low) / np.log(np.log(0.15) / np.log(upper))  # a Gumbel's scale from two quantiles
         tail = (between_images + np.median([image.tail for image in peaks], axis=0)) / 2
-        keenness = np.array([_LINE_KEENNESS.get(view.kind, 1) for view in views(colour)])
-        ignored = _IGNORED * np.maximum(usual, 0)
-        span = np.maximum((usual + _TAILS * tail) * keenness, floors(colour)) - ignored
+        tail = np.maximum(tail, _LEAST_TAIL * usual)
+        tails = np.array([_KIND_TAILS.get(view.kind, _TAILS) for view in views(colour)])
+        bulk = np.median(np.concatenate([image.ordinary for image in peaks]), axis=0)
+        ignored = np.maximum(np.maximum(_IGNORED * usual, np.minimum(bulk, usual)), 0)
+        span = np.maximum(usual + tails * tail, floors(colour)) - ignored
         area = int(np.median([image.area for image in peaks]))
         return cls(ignored.astype(np.float32), span.astype(np.float32), tail.astype(np.float32), area)
 
     def features(self, evidence: Plane, area: int = 0) -> Plane:
         """Squared, so that one strong view is not outweighed by many ordinary ones. Larger frames have higher peaks."""
         span = self.span + self.tail * float(_GROWTH * np.log(max(area / self.area, 1)))
-        features = evidence - self.ignored
+        features: Plane = evidence - self.ignored
         np.maximum(features, 0, out=features)
         features *= 1 / span
-        return np.square(features, out=features)
+        features *= features
+        return features
 
 
 def bound(features: Plane) -> Plane:
@@ -88,8 +94,9 @@ class Gate:
 
         scales = Scales.fit(peaks, colour)
         features = [scales.features(image.cells) for image in peaks]
-        strongest = np.concatenate([cells[np.argsort(-bound(cells))[:_STRONGEST]] for cells in features])
-        svm = OneClassSVM(gamma=GAMMA, nu=NU).fit(strongest)
+        strongest = [cells[np.argsort(-bound(cells))[:_TAUGHT]] for cells in features]
+        ordinary = [scales.features(image.ordinary) for image in peaks]
+        svm = OneClassSVM(gamma=GAMMA, nu=NU).fit(np.concatenate(strongest + ordinary))
         return cls(scales, svm.support_vectors_.astype(np.float32), svm.dual_coef_[0].astype(np.float32))
 
     def distance(self, features: Plane) -> Plane:
@@ -105,16 +112,14 @@ class Gate:
         return distances
 
     def score(self, features: Plane, threshold: float) -> Plane:
-        """Each cell's distance where it matters, at the frame's peak and near the threshold; elsewhere at most that peak."""
+        """Each cell's distance at the frame's peak and near the threshold; elsewhere a bound, under both."""
         flat = features.reshape(-1, features.shape[-1])
         scores = bound(flat)
         peak = float(self.distance(flat[scores.argmax()][None])[0])
         doubtful = np.flatnonzero(scores >= min(peak, _DOUBTFUL * threshold))
-        if len(doubtful) > _EXACT_CELLS:  # a frame full of defects: the rest keep their bound, so none is passed unseen
+        if len(doubtful) > _EXACT_CELLS:  # a frame full of defects: the rest keep their bound, up to the peak
             doubtful = np.argpartition(scores, -_EXACT_CELLS)[-_EXACT_CELLS:]
-            rest = np.minimum(scores, peak)
-            rest[doubtful] = self.distance(flat[doubtful])
-            return rest.reshape(features.shape[:-1])
+            np.minimum(scores, peak, out=scores)
         scores[doubtful] = self.distance(flat[doubtful])
         return scores.reshape(features.shape[:-1])
 

@@ -8,6 +8,7 @@ import numpy as np
 from inspector_models.surface.kernels import Pixels, Plane, kernel
 
 MASKS = ("EL", "LE", "ES", "SE", "EE")  # down the columns, then along the rows
+_DIVISORS = (6 * 16, 16 * 6, 6 * 4, 4 * 6, 6 * 6)
 BLOCK = 8  # an energy is a mean over this many samples each way; the last block takes the remainder
 SPACE_SIGMA = 1.0
 _NEIGHBOUR = float(np.exp(-0.5 / SPACE_SIGMA**2))
@@ -55,25 +56,32 @@ def bilateral_row(above: Plane, row: Plane, below: Plane, range_sigma: float, ou
 
 
 @kernel
-def _add_laws_row(ring: Plane, y: int, height: int, columns: Plane, sums: Plane) -> None:
-    """Filter padded rows y-2 to y+2 down the columns into `columns`, and add the masks' magnitudes to `sums`."""
-    a, b, c = ring[_reflect(y - 2, height) % 5], ring[_reflect(y - 1, height) % 5], ring[y % 5]
-    d, e = ring[_reflect(y + 1, height) % 5], ring[_reflect(y + 2, height) % 5]
-    level, edge, spot = columns[0], columns[1], columns[2]
+def _filter_columns(a: Plane, b: Plane, c: Plane, d: Plane, e: Plane, level: Plane, edge: Plane, spot: Plane) -> None:
+    """L, E and S down five rows, without their divisors."""
     for x in range(len(c)):
-        level[x] = (a[x] + e[x] + f32(4) * (b[x] + d[x]) + f32(6) * c[x]) * f32(1 / 16)
-    for x in range(len(c)):
-        edge[x] = (e[x] - a[x] + f32(2) * (d[x] - b[x])) * f32(1 / 6)
-    for x in range(len(c)):
-        spot[x] = (f32(2) * c[x] - a[x] - e[x]) * f32(1 / 4)
-    el, es = sums[0], sums[2]
+        first, second, middle, fourth, last = a[x], b[x], c[x], d[x], e[x]
+        level[x] = first + last + f32(4) * (second + fourth) + f32(6) * middle
+        edge[x] = last - first + f32(2) * (fourth - second)
+        spot[x] = f32(2) * middle - first - last
+
+
+@kernel
+def _add_edge_masks(edge: Plane, el: Plane, es: Plane, ee: Plane) -> None:
     for x in range(len(el)):
-        ends, middle = edge[x] + edge[x + 4], edge[x + 2]
-        el[x] += abs(ends + f32(4) * (edge[x + 1] + edge[x + 3]) + f32(6) * middle) * f32(1 / 16)
-        es[x] += abs(f32(2) * middle - ends) * f32(1 / 4)
-    for line, total in ((level, sums[1]), (spot, sums[3]), (edge, sums[4])):
-        for x in range(len(total)):
-            total[x] += abs(line[x + 4] - line[x] + f32(2) * (line[x + 3] - line[x + 1])) * f32(1 / 6)
+        first, second, middle, fourth, last = edge[x], edge[x + 1], edge[x + 2], edge[x + 3], edge[x + 4]
+        el[x] += abs(first + last + f32(4) * (second + fourth) + f32(6) * middle)
+        es[x] += abs(f32(2) * middle - first - last)
+        ee[x] += abs(last - first + f32(2) * (fourth - second))
+
+
+@kernel
+def _add_other_masks(level: Plane, spot: Plane, le: Plane, se: Plane, ll: Plane) -> None:
+    for x in range(len(le)):
+        first, second, middle, fourth, last = level[x], level[x + 1], level[x + 2], level[x + 3], level[x + 4]
+        across_spots = spot[x + 4] - spot[x] + f32(2) * (spot[x + 3] - spot[x + 1])
+        le[x] += abs(last - first + f32(2) * (fourth - second))
+        se[x] += abs(across_spots)
+        ll[x] += first + last + f32(4) * (second + fourth) + f32(6) * middle
 
 
 @kernel
@@ -83,8 +91,8 @@ def _close_block(sums: Plane, y: int, height: int, energies: Plane) -> None:
     block = min(y // BLOCK, rows - 1)
     if y != (height - 1 if block == rows - 1 else block * BLOCK + BLOCK - 1):
         return
-    share = f32(1 / (y + 1 - block * BLOCK))
     for mask in range(5):
+        share = f32(1 / (_DIVISORS[mask] * (y + 1 - block * BLOCK)))
         line, out = sums[mask], energies[block]
         for column in range(columns - 1):
             total = f32(0)
@@ -100,20 +108,19 @@ def _close_block(sums: Plane, y: int, height: int, energies: Plane) -> None:
 
 
 @kernel
-def _add_halved_row(level: Plane, first: bool, smooth: Plane, out: Plane) -> None:
-    """Finish the LL mask along a row, and add it to a row of 2x2 means."""
-    for x in range(len(smooth)):
-        smooth[x] = level[x] + level[x + 4] + f32(4) * (level[x + 1] + level[x + 3]) + f32(6) * level[x + 2]
+def _close_pairs(ll: Plane, out: Plane) -> None:
+    """Turn two rows' summed LL responses into 2x2 means, and clear them."""
     for x in range(len(out)):
-        pair = (smooth[2 * x] + smooth[2 * x + 1]) * f32(1 / 64)
-        out[x] = pair if first else out[x] + pair
+        out[x] = (ll[2 * x] + ll[2 * x + 1]) * f32(1 / (4 * 16 * 16))
+    for x in range(len(ll)):
+        ll[x] = 0
 
 
 @kernel
 def _filter(image: Pixels, range_sigma: float, energies: Plane, half: Plane) -> None:
     height, width = image.shape
     raw, ring = np.empty((3, width + 4), f32), np.empty((5, width + 4), f32)
-    columns, sums, smooth = np.empty((3, width + 4), f32), np.zeros((5, width), f32), np.empty(width, f32)
+    columns, sums, smooth = np.empty((3, width + 4), f32), np.zeros((5, width), f32), np.zeros(width, f32)
     _widen(image[0], raw[0])
     for y in range(height + 2):
         if y < height and range_sigma == 0:
@@ -124,10 +131,14 @@ def _filter(image: Pixels, range_sigma: float, energies: Plane, half: Plane) -> 
             above, below = raw[_reflect(y - 1, height) % 3], raw[_reflect(y + 1, height) % 3]
             bilateral_row(above, raw[y % 3], below, range_sigma, ring[y % 5])
         if y >= 2:
-            _add_laws_row(ring, y - 2, height, columns, sums)
+            a, b, c = ring[_reflect(y - 4, height) % 5], ring[_reflect(y - 3, height) % 5], ring[(y - 2) % 5]
+            d, e = ring[_reflect(y - 1, height) % 5], ring[_reflect(y, height) % 5]
+            _filter_columns(a, b, c, d, e, columns[0], columns[1], columns[2])
+            _add_edge_masks(columns[1], sums[0], sums[2], sums[4])
+            _add_other_masks(columns[0], columns[2], sums[1], sums[3], smooth)
             _close_block(sums, y - 2, height, energies)
-            if (y - 2) // 2 < len(half):
-                _add_halved_row(columns[0], y % 2 == 0, smooth, half[(y - 2) // 2])
+            if y % 2:
+                _close_pairs(smooth, half[(y - 2) // 2])
 
 
 def laws_level(image: Pixels, range_sigma: float = 0.0) -> tuple[Plane, Plane]:

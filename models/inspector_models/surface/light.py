@@ -1,16 +1,21 @@
 """Takes a frame's smooth shading out of a logarithmic plane."""
 
+import math
 from functools import lru_cache
 
 import cv2
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from inspector_models.surface.kernels import Plane, kernel
+from inspector_models.surface.kernels import Plane, kernel, small_median
 
 _SHADING_GRID = 24  # shading is fitted to at most this many block means each way
 _SHADING_SPAN = 60  # samples for each degree of the polynomial, so that it cannot follow a stain
 _MAX_DEGREE = 4
+_DEGREES = (1, 1, 2, 2, 2, _MAX_DEGREE, _MAX_DEGREE, _MAX_DEGREE)  # outliers are known before the fit can bend to them
+_MEDIAN_OF = 50  # blocks
+_OUTLIER = 7.0  # times the median residue: a block this far out has no say
+_NEVER_OUTLIER = 0.06  # added to that, or the corners of a vignette on smooth material would have no say either
 
 
 @lru_cache(maxsize=256)
@@ -47,6 +52,42 @@ def block_means(plane: Plane, tall: int, wide: int) -> Plane:
 
 
 @kernel
+def _fit(means: Plane, rows: Plane, columns: Plane) -> Plane:
+    """Coefficients on orthonormal polynomials, by Tukey's biweight, so that a stain does not bend the fit."""
+    terms = np.zeros((rows.shape[1], columns.shape[1]), np.float32)
+    stride = means.size // _MEDIAN_OF + 1
+    while math.gcd(stride, means.shape[1]) > 1:  # so that every column is sampled
+        stride += 1
+    middle = np.float32(small_median(means.ravel()[::stride].copy()))
+    terms[0, 0] = middle / (rows[0, 0] * columns[0, 0])
+    residue, pull = means - middle, np.empty_like(means)
+    curve = np.empty(means.shape[1], np.float32)
+    for degree in _DEGREES:
+        limit = np.float32(_OUTLIER * small_median(np.abs(residue.ravel()[::stride])) + _NEVER_OUTLIER)
+        for y in range(len(means)):
+            for x in range(len(curve)):
+                weight = max(np.float32(1) - (residue[y, x] / limit) ** 2, np.float32(0))
+                pull[y, x] = residue[y, x] * weight * weight
+        for down in range(min(terms.shape[0], degree + 1)):
+            along = np.zeros(means.shape[1], np.float32)
+            for y in range(len(means)):
+                for x in range(len(along)):
+                    along[x] += rows[y, down] * pull[y, x]
+            curve[:] = 0
+            for across in range(min(terms.shape[1], degree + 1 - down)):
+                change = np.float32(0)
+                for x in range(len(along)):
+                    change += along[x] * columns[x, across]
+                terms[down, across] += change
+                for x in range(len(along)):
+                    curve[x] += change * columns[x, across]
+            for y in range(len(means)):
+                for x in range(len(along)):
+                    residue[y, x] -= rows[y, down] * curve[x]
+    return terms
+
+
+@kernel
 def _subtract_product(plane: Plane, down: Plane, across: Plane) -> None:
     for y in range(plane.shape[0]):
         line = plane[y]
@@ -56,14 +97,11 @@ def _subtract_product(plane: Plane, down: Plane, across: Plane) -> None:
                 line[x] -= weight * curve[x]
 
 
-def remove_shading(plane: Plane) -> None:
-    """Subtract, in place, a low polynomial fitted to the plane with its outliers clipped."""
+def remove_shading(plane: Plane) -> float:
+    """Subtract, in place, a low polynomial fitted to all but the plane's outliers. Returns its curvature's RMS."""
     (tall, rows, all_rows), (wide, columns, all_columns) = _basis(plane.shape[0]), _basis(plane.shape[1])
     means = block_means(plane, tall, wide)
-    low = np.add.outer(np.arange(rows.shape[1]), np.arange(columns.shape[1])) <= _MAX_DEGREE
-    terms = rows.T @ means @ columns * low
-    for _ in range(2):
-        residue = means - rows @ terms @ columns.T
-        limit = 1.5 * cv2.norm(residue, cv2.NORM_L1) / residue.size
-        terms += 1.3 * (rows.T @ np.minimum(np.maximum(residue, -limit), limit) @ columns) * low
+    terms = _fit(means, rows, columns)
     _subtract_product(plane, all_rows.T @ terms, all_columns)
+    terms[0, :2] = terms[1, 0] = 0
+    return cv2.norm(terms) / math.sqrt(means.size)

@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector_models.surface.edges import CLEAR_EDGE, left_edge, mirror_outside, profile
-from inspector_models.surface.kernels import Pixels
+from inspector_models.surface.kernels import Pixels, Plane
 from inspector_models.surface.views import CELL
 
 MIN_SIDE = 32  # a smaller picture is mirrored up to this
 _BLOCK_ROWS, _MAX_BLOCKS = 128, 8  # a slanted or wavy edge is followed block by block
 _MIN_SEARCH = 64  # pixels across that a search for edges needs
 _LEARNT_EDGE = 1.3 * CLEAR_EDGE  # training must be surer of an edge than running has to be
+_LEAST_BACKGROUND = 12  # pixels; less is a rim or a stripe of the material itself, and stays in view
+_SEAM = 0.7  # a weave does not cancel where it meets its mirror image, so evidence there counts for less
 _WANDER = 0.25  # of the frame: an edge further in than this past those of training is a defect, and is inspected
 
 
@@ -29,25 +31,31 @@ class Patch:
     frame_shape: tuple[int, int]
     inside: NDArray[np.uint8] | None = None  # non-zero on real material; None when all of it is
 
-    def cells_inside(self, grid: tuple[int, ...]) -> NDArray[np.bool_]:
-        """Which cells hold real material, judged on every fourth pixel."""
+    def cell_weights(self, grid: tuple[int, ...]) -> Plane:
+        """For each cell, (rows, columns, 1): 1 on real material, less where it meets mirrored material, else 0."""
         assert self.inside is not None
-        rows = np.maximum.reduceat(self.inside[::4, ::4], np.arange(grid[0]) * CELL // 4, axis=0)
-        return np.maximum.reduceat(rows, np.arange(grid[1]) * CELL // 4, axis=1) > 0
+        sparse = self.inside[::4, ::4] != 0
+        starts = [np.arange(cells) * (CELL // 4) for cells in grid[:2]]
+        some, whole = (
+            combine.reduceat(combine.reduceat(sparse, starts[0], axis=0), starts[1], axis=1)
+            for combine in (np.logical_or, np.logical_and)
+        )
+        return np.where(whole, 1, _SEAM * some).astype(np.float32)[..., None]
 
 
 def grey_of(pixels: Pixels) -> Pixels:
     return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY) if pixels.ndim == 3 else pixels
 
 
-def _measure_sides(grey: Pixels) -> NDArray[np.float64]:
+def _measure_sides(grey: Pixels, selvedges: Sequence[int] = (1 << 16, 1 << 16)) -> NDArray[np.float64]:
     """For the left side and the right, and each block of rows: outer edge, first plain material, clearness."""
     blocks = min(max(round(len(grey) / _BLOCK_ROWS), 1), _MAX_BLOCKS)
     found = np.zeros((2, blocks, 3))
     if grey.shape[1] >= _MIN_SEARCH and len(grey) > 2:
         for block in range(blocks):
             features = profile(grey[block * len(grey) // blocks : (block + 1) * len(grey) // blocks])
-            found[:, block] = left_edge(features), left_edge(np.ascontiguousarray(features[:, ::-1]))
+            mirrored = np.ascontiguousarray(features[:, ::-1])
+            found[:, block] = left_edge(features, selvedges[0]), left_edge(mirrored, selvedges[1])
     return found
 
 
@@ -79,7 +87,7 @@ def _follow(found: NDArray[np.float64], selvedge: float, furthest: float, rows: 
     beside = depths[[min(1, len(depths) - 1), max(len(depths) - 2, 0)]]
     first, last = depths[[0, -1]] + np.maximum(depths[[0, -1]] - beside, 0) / 2
     middles = (np.arange(len(depths)) + 0.5) * rows / len(depths)
-    return np.interp(np.arange(rows), [0, *middles, rows], [first, *depths, last]).astype(np.int64)
+    return np.array(np.interp(np.arange(rows), [0, *middles, rows], [first, *depths, last]), np.int64)
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,16 +105,17 @@ class Layout:
             found.append(np.column_stack([sides, sides[:, 0] / np.repeat(grey.shape[::-1], 2)]))
         learnt = np.zeros((4, 3))
         for side, (outer, inner, clearness, share) in enumerate(np.transpose(found, (1, 2, 0))):
-            seen = clearness >= _LEARNT_EDGE
+            seen = (clearness >= _LEARNT_EDGE) & (outer >= _LEAST_BACKGROUND)
             if seen.mean() >= 0.3:
                 learnt[side] = 1, np.median((inner - outer)[seen]), share[seen].max() + _WANDER
         return cls(learnt)
 
     def _depths(self, grey: Pixels, first_side: int) -> list[NDArray[np.int64]]:
+        sides = self.sides[first_side : first_side + 2]
         return [
             _follow(found * searched, selvedge, furthest * grey.shape[1], len(grey))
             for found, (searched, selvedge, furthest) in zip(
-                _measure_sides(grey), self.sides[first_side : first_side + 2], strict=True
+                _measure_sides(grey, sides[:, 1].astype(int).tolist()), sides, strict=True
             )
         ]
 

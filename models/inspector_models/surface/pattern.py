@@ -12,7 +12,7 @@ from inspector_models.surface.light import remove_shading
 from inspector_models.surface.material import Patch
 from inspector_models.surface.pyramid import first_level
 
-_DOUBT = 4.0  # a pattern is believed where its power is this many times that of chance
+_DOUBT = 6.0  # a pattern is believed where its power is this many times that of chance
 
 
 def _half_frame(patch: Patch) -> tuple[int, int]:
@@ -42,7 +42,8 @@ def _believable(mean: Plane, chance: Plane) -> Plane:
     coarse_mean, coarse_chance = resize(blur(mean, 3), smaller), resize(blur(chance, 3), smaller)
     detail, noise = mean - resize(coarse_mean, mean.shape), chance - resize(coarse_chance, mean.shape)
     doubt = _DOUBT * blur(noise * noise, 31) / (blur(detail * detail, 3) + 1e-12)
-    return resize(_believable(coarse_mean, coarse_chance), mean.shape) + detail * np.clip(1 - doubt, 0, 1)
+    detail *= np.clip(1 - doubt, 0, 1)
+    return resize(_believable(coarse_mean, coarse_chance), mean.shape) + detail
 
 
 @dataclass(frozen=True, slots=True)

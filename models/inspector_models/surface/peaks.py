@@ -7,10 +7,12 @@ import numpy as np
 
 from inspector_models.surface.kernels import Plane, kernel
 
-LINE_MEMORY = 0.96  # evidence fades to a third over 25 samples of a line: long enough that specks do not add up
-_LINE_CLIP = 6.0  # times the usual ridge: one black speck cannot pass for a line
-_FLANK = 3  # samples from a line's middle to the material on either side
+_LINE_MEMORY = 0.96  # evidence fades to a third over 25 samples of a line: long enough that specks do not add up
+_LINE_CLIP = 8.0  # times the usual ridge: one black speck cannot pass for a line
+_LEAST_CLIP = 0.02  # lets lines count on material that has no ridges at all
+_FLANK = 2  # samples from a line's middle to the material on either side
 _BORDER = (0.76, 0.94)  # padding by reflection counts the outermost samples twice, which widens their spread by this
+_BORDER_RIDGE = 0.5  # where one flank mirrors the other, noise does not average out and a step passes for a line
 f32 = np.float32
 
 
@@ -71,6 +73,10 @@ def _ridge_row(plane: Plane, y: int, smooth: Plane, ridges: Plane) -> None:
         left, right = smooth[x], smooth[x + 2 * _FLANK]
         depth, lopsided = left + right - f32(2) * smooth[x + _FLANK], f32(0.5) * abs(left - right)
         dark[x], bright[x] = depth - lopsided, -depth - lopsided
+    for x in range(min(_FLANK, width // 2)):
+        for side in range(2):
+            ridges[side, x] *= _BORDER_RIDGE
+            ridges[side, width - 1 - x] *= _BORDER_RIDGE
 
 
 @kernel
@@ -86,8 +92,27 @@ def usual_ridge(plane: Plane) -> tuple[float, float]:
         for x in range(width):
             row_mean += dark[x] + bright[x]
             row_size += abs(dark[x] - bright[x])
-        mean, size, count = mean + row_mean, size + row_size, count + 2 * width
+        mean, size, count = mean + float(row_mean), size + float(row_size), count + 2 * width
     return mean / count, size / count
+
+
+@kernel
+def _extend(
+    ridge: Plane,
+    offset: np.float32,
+    clip: np.float32,
+    left: Plane,
+    right: Plane,
+    to_left: Plane,
+    to_right: Plane,
+    high: Plane,
+) -> None:
+    """Carry the best paths that lean left, and those that lean right, on by one row. Paths are padded by one place."""
+    for x in range(len(ridge)):
+        gained = f32(1 - _LINE_MEMORY) * max(min(ridge[x] - offset, clip), -clip)
+        one = gained + f32(_LINE_MEMORY) * max(left[x + 1], left[x + 2])
+        other = gained + f32(_LINE_MEMORY) * max(right[x], right[x + 1])
+        to_left[x + 1], to_right[x + 1], high[x] = one, other, max(high[x], max(one, other))
 
 
 @kernel
@@ -95,16 +120,13 @@ def _trace(plane: Plane, mean: float, size: float, block: int, out: Plane) -> No
     height, width = plane.shape
     smooth, ridges = np.empty(width + 2 * _FLANK, f32), np.empty((2, width), f32)
     paths, highs = np.zeros((2, 4, width + 2), f32), np.full((2, width), -1e9, f32)
-    offset, clip, memory, gain = f32(mean), f32(_LINE_CLIP * size + 0.02), f32(LINE_MEMORY), f32(1 - LINE_MEMORY)
+    offset, clip = f32(mean), f32(_LINE_CLIP * size + _LEAST_CLIP)
     for y in range(height):
         _ridge_row(plane, y, smooth, ridges)
         for side in range(2):
-            ridge, high = ridges[side], highs[side]
-            for lean in range(2):
-                before, now = paths[y % 2, 2 * side + lean, lean:], paths[1 - y % 2, 2 * side + lean, 1:]
-                for x in range(width):
-                    value = gain * max(min(ridge[x] - offset, clip), -clip) + memory * max(before[x], before[x + 1])
-                    now[x], high[x] = value, max(high[x], value)
+            before, now = paths[y % 2], paths[1 - y % 2]
+            left, right = 2 * side, 2 * side + 1
+            _extend(ridges[side], offset, clip, before[left], before[right], now[left], now[right], highs[side])
         _close_cells(highs, y, height, block, out)
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from inspector_models.surface.kernels import Pixels, Plane, blur, resize
-from inspector_models.surface.laws import laws_level
+from inspector_models.surface.laws import BLOCK, laws_level
 from inspector_models.surface.light import block_means, remove_shading
 from inspector_models.surface.material import grey_of
 from inspector_models.surface.peaks import contrast_peaks, line_peaks, usual_ridge
@@ -17,6 +17,7 @@ _DARK = 0.1  # of the mean grey level, added before the logarithm so that noise 
 _SURROUND_LEVELS = 3  # a tone is compared with the level this much coarser
 _TOP_LEVEL = 7
 _STREAK_SAMPLES = 128  # a streak is averaged over at least this many half-size rows, or all of them
+_LEFT_BY_SHADING = {2: 0.1, 3: 0.25, 4: 0.3, 5: 0.3}  # of uneven light, what the polynomial may miss at a level
 _LEAST_ENERGY = 1e-3  # about the rounding noise of 8 bits, in logarithmic units
 
 
@@ -30,12 +31,12 @@ def _half(shape: tuple[int, ...]) -> tuple[int, int]:
 
 
 def first_level(pixels: Pixels) -> tuple[Plane, Plane, float]:
-    """Full-size Laws energies relative to the mean grey level; the half-size logarithmic plane; and that mean."""
+    """Full-size Laws energies relative to the local grey level; the half-size logarithmic plane; and the mean."""
     grey = grey_of(pixels)
     mean = cv2.mean(grey[:: 1 + len(grey) // 64])[0] + 1e-3
     energies, plane = laws_level(grey, _RANGE_SIGMA * mean)
-    energies *= 1 / mean
     plane += _DARK * mean
+    energies /= block_means(plane, BLOCK // 2, BLOCK // 2)[..., None]
     return energies, np.log(plane, out=plane), mean
 
 
@@ -80,7 +81,8 @@ class Pyramid:
         energies, plane, self.mean = first_level(pixels)
         if pattern is not None:
             plane -= pattern
-        remove_shading(plane)
+        self.shaded = block_means(plane, 2, 2)  # for defects so large that they pass for shading
+        self.unevenness = remove_shading(plane)
         self.shape = pixels.shape[:2]
         self.grey = Tones(plane, TONE_LEVELS)
         levels = [laws_level(self.grey.planes[level])[0] if level else energies for level in TEXTURE_LEVELS]
@@ -103,6 +105,8 @@ class Pyramid:
 
     def _respond(self) -> Plane:
         stack = [self.grey.peaks(level) for level in TONE_LEVELS]
+        for level, share in _LEFT_BY_SHADING.items():
+            stack[TONE_LEVELS.index(level)] -= share * self.unevenness
         grid = stack[0].shape[:2]
         for (level, axis), (plane, usual) in self.lines.items():
             stack.append(line_peaks(plane, usual, 1 << CELL_LEVEL - level).swapaxes(0, axis))

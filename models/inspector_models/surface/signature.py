@@ -1,5 +1,6 @@
 """Compares a frame as a whole with the training images. Local statistics would hide a fault that fills the frame."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -12,17 +13,17 @@ from inspector_models.surface.laws import MASKS
 from inspector_models.surface.pyramid import Pyramid
 
 Signature = NDArray[np.float64]
-_BRIGHTNESS, _CLIPPED, _SHARPNESS = 0, 1, 2
-_ENERGIES, _HUE = slice(3, 6), slice(6, 8)
+_BRIGHTNESS, _CLIPPED = 0, 1
+_SHARPNESS = slice(2, 4)  # each level's energy over the next level's
+_ENERGIES, _HUE = slice(4, 7), slice(7, 9)
 
 # How far a frame may lie outside the range of training, mostly as the logarithm of a ratio.
 _EXPOSURE = np.log(2.5)
 _MORE_CLIPPED = 0.4  # share of the frame
-_BLANK = np.log(3)
-_BLUR = 0.4
-_OTHER_TEXTURE = 0.5
-_OTHER_HUE = 0.1
-CLEARLY = 1.5  # times these, a frame is refused even where boxes could be drawn on it
+_BLANK = np.log(2)
+_TEXTURE, _SOFTNESS, _HUE_SHIFT = 0.3, 0.18, 0.06  # and further by this share of training's own range:
+_RANGE_SHARE = 0.75
+_CLEAR_TEXTURE, _CLEAR_HUE_SHIFT = 1.1, 0.2  # past these a frame is refused even where boxes could be drawn on it
 BLACK = 0.02  # of white
 
 
@@ -35,7 +36,7 @@ def signature(pyramid: Pyramid, pixels: Pixels, bit_depth: int) -> Signature:
         totals = np.sort(blocks @ np.full(len(MASKS), 1 / len(MASKS), np.float32))
         energies.append(totals[len(totals) // 2])
     clipped = np.count_nonzero(sample.all(axis=2) if sample.ndim == 3 else sample) / sample.shape[0] / sample.shape[1]
-    return np.array([np.log(pyramid.mean / white), clipped, energies[0] - energies[2], *energies, *pyramid.hue])
+    return np.array([np.log(pyramid.mean / white), clipped, *-np.diff(energies), *energies, *pyramid.hue])
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,20 +49,24 @@ class Envelope:
         ordered = np.sort(signatures, axis=0)
         return cls(ordered[trim], ordered[-1 - trim])
 
-    def fault(self, seen: Signature, leeway: float = 1.0) -> str | None:
-        """Why the frame cannot be judged by this model, if it cannot."""
+    def fault(self, seen: Signature, clear: bool = False) -> str | None:
+        """Why the frame cannot be judged by this model. With `clear`, only what no large defect could account for."""
         under, over = (self.low - seen).tolist(), (seen - self.high).tolist()
+        spread = _RANGE_SHARE * (self.high - self.low)
         if under[_BRIGHTNESS] > _EXPOSURE:
             return "the frame is black" if seen[_BRIGHTNESS] < np.log(3 * BLACK) else "the frame is far too dark"
         if over[_CLIPPED] > _MORE_CLIPPED:
             return "the frame is saturated"
-        if min(under[_ENERGIES]) > _BLANK:
+        if min(under[_ENERGIES]) > _BLANK + spread[_ENERGIES].max():
             return "the frame is blank: it has none of the material's texture"
-        if min(under[_SHARPNESS], under[_ENERGIES][0]) > leeway * _BLUR:
-            return "the frame is defocused or blurred"
-        if max(under[_ENERGIES] + over[_ENERGIES]) > leeway * _OTHER_TEXTURE:
+        texture = max(_TEXTURE + spread[_ENERGIES].max(), _CLEAR_TEXTURE * clear)
+        hue = max(_HUE_SHIFT + spread[_HUE].max(initial=0), _CLEAR_HUE_SHIFT * clear)
+        softness = math.inf if clear else _SOFTNESS + spread[_SHARPNESS].max()  # a large defect changes it
+        if max(under[_SHARPNESS]) > (texture / 2 if under[_ENERGIES][0] > texture else softness):
+            return "the frame is defocused, or shows a smoother material"
+        if max(under[_ENERGIES] + over[_ENERGIES]) > texture or max(over[_SHARPNESS]) > softness:
             return "another material: its texture is unlike the training images"
-        if max(under[_HUE] + over[_HUE], default=0) > leeway * _OTHER_HUE:
+        if max(under[_HUE] + over[_HUE], default=0) > hue:
             return "another material: its colour is unlike the training images"
         if over[_BRIGHTNESS] > _EXPOSURE:
             return "the frame is far too bright, or shows another material"

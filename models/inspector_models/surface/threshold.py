@@ -19,9 +19,9 @@ def iterative_threshold(values: Plane, tolerance: float = 0.01) -> float:
     return threshold
 
 
-def close(mask: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
-    """Dilate, then erode, with a square. Nothing is taken to lie outside the mask, so shapes do not grow to its border."""
-    square, margin = np.ones((size, size), np.uint8), size // 2
+def close(mask: NDArray[np.uint8], rows: int, columns: int) -> NDArray[np.uint8]:
+    """Dilate, then erode, with a rectangle of odd sides. Shapes near the border do not grow to meet it."""
+    element, margin = np.ones((rows, columns), np.uint8), max(rows, columns) // 2
     padded = cv2.copyMakeBorder(mask, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
-    closed = cv2.erode(cv2.dilate(padded, square), square)
+    closed = cv2.erode(cv2.dilate(padded, element), element)
     return np.asarray(closed[margin : margin + mask.shape[0], margin : margin + mask.shape[1]], np.uint8)

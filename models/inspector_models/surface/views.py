@@ -44,7 +44,7 @@ _FLOORS: dict[Kind, float] = {
     "tone": 0.02,
     "line": 0.01,
     "streak": 0.01,
-    "colour": 0.02,
+    "colour": 0.03,
     "texture": 6.0,  # whitened
     "wide texture": 0.3,
 }

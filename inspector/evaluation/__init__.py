@@ -1,0 +1,1 @@
+"""Measuring accuracy on labelled sets, and speed on this machine."""

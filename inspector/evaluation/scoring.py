@@ -1,0 +1,107 @@
+"""Scores a model on a labelled set."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from inspector.errors import InspectorError
+from inspector.evaluation.sets import LabelledSet
+from inspector.feed.messages import Box
+from inspector.pipeline.inspection import Inspector
+from inspector.pipeline.parallel import map_frames
+from inspector.pipeline.verdict import Verdict
+from inspector_drivers.frames import Frame, Loss
+from inspector_drivers.images import read_image
+from inspector_drivers.opening import open_source
+
+TARGET_MARGIN = 16  # pixels by which each true defect's box is grown
+ON_TARGET = 0.2  # of a reported box must lie on them
+MEASURES = ("accuracy", "found", "clean", "stray", "auroc")
+
+
+def true_boxes(labelled: LabelledSet, frame: Frame) -> list[tuple[int, int, int, int]]:
+    """Left, top, width and height of each defect in a defective image; the whole image where the set has no masks."""
+    rows, columns = frame.pixels.shape[:2]
+    if not labelled.has_masks:
+        return [(0, 0, columns, rows)]
+    path = labelled.mask_of(Path(frame.source))
+    mask = read_image(path).pixels
+    if mask.shape[:2] != (rows, columns):
+        raise InspectorError(f"{path} is {mask.shape[1]}x{mask.shape[0]}, and its image {columns}x{rows}")
+    marked = np.asarray(np.atleast_3d(mask).any(axis=2), np.uint8)
+    return [(x, y, w, h) for x, y, w, h, _ in cv2.connectedComponentsWithStats(marked)[2][1:].tolist()]
+
+
+def on_target(boxes: Sequence[Box], truth: Sequence[tuple[int, int, int, int]], shape: tuple[int, ...]) -> list[bool]:
+    target: NDArray[np.bool_] = np.zeros(shape[:2], np.bool_)
+    for x, y, width, height in truth:
+        top, left = max(y - TARGET_MARGIN, 0), max(x - TARGET_MARGIN, 0)
+        target[top : y + height + TARGET_MARGIN, left : x + width + TARGET_MARGIN] = True
+    return [bool(target[box.y : box.y + box.height, box.x : box.x + box.width].mean() >= ON_TARGET) for box in boxes]
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One test image, and its verdict."""
+
+    verdict: Verdict
+    truth: list[tuple[int, int, int, int]] | None  # None for a good image
+    hits: list[bool]
+
+    @property
+    def right(self) -> bool:
+        return self.verdict.outcome == "good" if self.truth is None else any(self.hits)
+
+
+def judge(labelled: LabelledSet, inspector: Inspector, sensitivities: Sequence[float]) -> list[list[Case]]:
+    """For each sensitivity, the case of each test image."""
+    tuned = [replace(inspector, tuning=replace(inspector.tuning, sensitivity=value)) for value in sensitivities]
+
+    def cases(frame: Frame, _previous: Frame | None) -> list[Case]:
+        truth = None if Path(frame.source).parent.name == "good" else true_boxes(labelled, frame)
+        verdicts = [each.inspect(frame) for each in tuned]
+        return [Case(verdict, truth, on_target(verdict.boxes, truth or [], frame.pixels.shape)) for verdict in verdicts]
+
+    def images() -> Iterator[list[Case]]:
+        for folder in (labelled.folder / "test" / "good", *labelled.defect_folders):
+            with open_source(folder) as source:
+                for result in map_frames(cases, source):
+                    if isinstance(result, Loss):
+                        raise InspectorError(f"{result.source}: {result.reason}")
+                    yield result
+
+    return [list(column) for column in zip(*images(), strict=True)]
+
+
+def measure(cases: Sequence[Case]) -> dict[str, float]:
+    from sklearn.metrics import roc_auc_score
+
+    defective = [case for case in cases if case.truth is not None]
+    found, clean = fmean(case.right for case in defective), fmean(case.right for case in cases if case.truth is None)
+    # An uninspected frame is held back like a defective one, so it ranks above every score.
+    scores = [1e9 if case.verdict.score is None else case.verdict.score for case in cases]
+    return {
+        "accuracy": (found + clean) / 2,
+        "found": found,
+        "clean": clean,
+        "stray": fmean(case.hits.count(False) for case in defective),
+        "auroc": float(roc_auc_score([case.truth is not None for case in cases], scores)),
+    }
+
+
+def overall(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """The mean over each family's sets, then over the families."""
+
+    def mean(members: Sequence[dict[str, Any]]) -> dict[str, float]:
+        return {name: fmean(member[name] for member in members) for name in MEASURES}
+
+    by_family = groupby(sorted(rows, key=lambda row: row["family"]), key=lambda row: row["family"])
+    families = {family: mean(list(members)) for family, members in by_family}
+    return {"set": "overall", **mean(list(families.values())), "families": families}

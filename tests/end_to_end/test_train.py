@@ -1,0 +1,53 @@
+import json
+
+import pytest
+
+from tests.support.materials import cloth, marked, write_images, write_shaken_clip
+
+SMALL = {"width": 320, "height": 240}
+
+
+def verdicts(result):
+    messages = map(json.loads, result.stdout.splitlines())
+    return [message["verdict"] for message in messages if message["type"] == "frame"]
+
+
+def test_train_says_what_it_learnt_and_names_bad_images(cli, tmp_path):
+    images = cloth(14, **SMALL)
+    images[5] = marked(images[5], 50, 50, 20, 20)
+    folder = write_images(tmp_path / "good", images)
+    (folder / "14.png").write_bytes((folder / "0.png").read_bytes()[:500])
+    result = cli("train", folder, "-o", tmp_path / "no ending", status=1)
+    assert "13 of 14 images" in result.stdout
+    assert "false alarms" in result.stdout
+    assert "5.png" in result.stdout
+    assert "14.png" in result.stderr
+
+    said = json.loads(cli("train", tmp_path / "no ending", "-o", tmp_path / "again", "--json").stdout)
+    assert (said["fitted_on"], said["suspects"]) == (13, [])
+
+
+@pytest.mark.parametrize(
+    ("count", "options", "cause"),
+    [(0, (), "no images"), (3, (), "too few"), (10, ("--false-alarm-rate", 0.001), "longer good run")],
+)
+def test_train_refuses_in_one_line_and_writes_nothing(cli, tmp_path, count, options, cause):
+    folder = write_images(tmp_path / "good", cloth(count, **SMALL))
+    result = cli("train", folder, "-o", tmp_path / "model", *options, status=2)
+    assert cause in result.stderr
+    assert result.stderr.count("\n") == 1
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_long_run_calibrates_to_the_rate_asked_for(cli, tmp_path):
+    source = "sim://?defects=0&width=320&height=240"
+    cli("train", source, "--frames", 800, "--false-alarm-rate", 0.05, "-o", tmp_path / "model")
+    result = cli("inspect", source, "--start", 1000, "--frames", 800, "-m", tmp_path / "model", "--json")
+    assert 0.025 < verdicts(result).count("defective") / 800 < 0.08
+
+
+def test_a_shaken_clip_trained_on_its_start_stays_good(cli, tmp_path):
+    clip = write_shaken_clip(tmp_path / "clip.mp4", 300, **SMALL)
+    cli("train", clip, "--end", "3s", "-o", tmp_path / "model")
+    seen = verdicts(cli("inspect", clip, "--start", "3s", "-m", tmp_path / "model", "--json"))
+    assert seen.count("good") >= 0.98 * len(seen) > 200

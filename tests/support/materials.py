@@ -1,0 +1,89 @@
+"""Pictures of good material, and ways to spoil them, made without the product's simulator where that matters."""
+
+import av
+import cv2
+import numpy as np
+
+from inspector_drivers.simulator import Scene, Simulator
+
+
+def to_8_bits(values):
+    return np.clip(values, 0, 255).round().astype(np.uint8)
+
+
+def cloth(count, first=0, **scene):
+    simulator = Simulator(Scene(defects=0, **scene))
+    return [simulator.frame(number).pixels for number in range(first, first + count)]
+
+
+def weave(rng, rows=240, columns=320, pitch=7.3):
+    """A perfectly regular weave, at any phase."""
+    y, x = np.ogrid[:rows, :columns]
+    warp, weft = (22 * np.sin(2 * np.pi * axis / pitch + rng.uniform(0, 7)) for axis in (x, y))
+    return to_8_bits(128 + warp + weft + rng.normal(0, 4, (rows, columns)))
+
+
+def lit(image, gain):
+    gain = np.asarray(gain, np.float32)
+    return to_8_bits(image * (gain[..., None] if image.ndim == 3 and gain.ndim == 2 else gain))
+
+
+def marked(image, x, y, width, height, gain=0.4):
+    image = image.copy()
+    image[y : y + height, x : x + width] = lit(image[y : y + height, x : x + width], gain)
+    return image
+
+
+def stained(image, x, y, radius, depth):
+    disc = cv2.circle(np.zeros(image.shape[:2], np.float32), (x, y), radius, 1, -1)
+    return lit(image, 1 - depth * cv2.GaussianBlur(disc, (0, 0), radius / 5))
+
+
+def coordinates(image):
+    """Across and down, each from -1 to 1."""
+    return np.meshgrid(np.linspace(-1, 1, image.shape[1]), np.linspace(-1, 1, image.shape[0]))
+
+
+def is_good(finding):
+    return finding.fault is None and not finding.regions
+
+
+def only_box(finding):
+    assert finding.fault is None
+    assert len(finding.regions) == 1, finding.regions
+    return finding.regions[0][:4]
+
+
+def assert_tight(box, truth, slack):
+    """Each side lies within `slack` pixels of the true one."""
+    sides = [(x, y, x + width, y + height) for x, y, width, height in (box, truth)]
+    assert np.abs(np.subtract(*sides)).max() <= slack, (box, truth)
+
+
+def write_images(folder, images, ending="png"):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, image in enumerate(images):
+        cv2.imwrite(str(folder / f"{number}.{ending}"), image)
+    return folder
+
+
+def write_shaken_clip(path, frames, width=640, height=480):
+    """Good cloth as a hand-held camera films it: moving, shaken, under automatic exposure, in H.264."""
+    rng, room = np.random.default_rng(0), 16
+    simulator = Simulator(
+        Scene(width=width + 2 * room, height=height + 2 * room, defects=0, motion="area-scan", overlap=0.97)
+    )
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(
+            "libx264", 25, width=width, height=height, options={"crf": "23", "preset": "veryfast"}
+        )
+        for number in range(frames):
+            move = cv2.getRotationMatrix2D((width / 2, height / 2), rng.normal(0, 0.3), 1)
+            move[:, 2] += rng.normal(-room, 2.5, 2)
+            picture = cv2.warpAffine(
+                simulator.frame(number).pixels, move, (width, height), borderMode=cv2.BORDER_REFLECT
+            )
+            exposure = 1 + 0.12 * np.sin(number / 40) + rng.normal(0, 0.01)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(lit(picture, exposure), "gray")))
+        container.mux(stream.encode())
+    return path
