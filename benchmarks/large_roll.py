@@ -53,9 +53,7 @@ def time_reports(state):
     for ending in ("html", "csv", "json"):
         path = state / f"report.{ending}"
         began, peak = time.perf_counter(), 0
-        process = psutil.Popen(
-            [COMMAND, "report", "--state", state, "-o", path], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
+        process = psutil.Popen([COMMAND, "report", "--state", state, "-o", path], stdout=subprocess.DEVNULL)
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
             time.sleep(0.02)

@@ -72,8 +72,11 @@ def command(watch: Watch, payload: Annotated[Command, Body(discriminator="action
 
 @api.get("/picture")
 def picture(request: Request, camera: str) -> Response:
+    """A line of JSON and then the JPEG, in one answer, so that the boxes are always those of the picture."""
     latest = request.app.state.pictures.latest(camera)
-    return _json(latest) if latest else refusal(404, "No picture yet")
+    if latest is None:
+        return refusal(404, "No picture yet")
+    return Response(to_json(latest.facts) + b"\n" + latest.image, media_type="application/octet-stream")
 
 
 @api.get("/crop")

@@ -74,7 +74,7 @@ class LineWatch(threading.Thread):
             "condition": condition(recent, connected, self._reasons)._asdict(),
             "line": self._line,
             "cameras": status.cameras if status else {},
-            "roll": None if behind else book.current(),
+            "roll": None if behind or status is None else book.current(),
             "catching_up": self._seq / status.last_seq if status and behind else None,
             "notices": self._notices,
         }

@@ -12,7 +12,7 @@ from inspector.feed.messages import Defect, Review
 
 UNLABELLED = "defect"
 
-# The columns of `DefectTable.columns`. The first four are millimetres, or NaN where those are not known.
+# The indexes into `DefectTable.columns`. The first four are millimetres, or NaN where those are not known.
 ACROSS, ALONG, WIDTH, LENGTH, X, FRAME, CAMERA, LABEL, STANDING = range(9)
 COUNTED, DISMISSED, MERGED = range(3)
 
@@ -53,11 +53,12 @@ class DefectTable:
         self.rows: dict[str, int] = {}
         self.labels: dict[str, int] = {}
         self._cameras: dict[str, int] = {}
-        self._columns = np.empty((16, STANDING + 1))
+        self._columns = np.empty((STANDING + 1, 16))
 
     @property
     def columns(self) -> NDArray[np.float64]:
-        return self._columns[: len(self.entries)]
+        """Shape (9, defects). Each column is contiguous, which makes a pass over it several times faster."""
+        return self._columns[:, : len(self.entries)]
 
     def __iter__(self) -> Iterator[Entry]:
         """The defects that have not joined another, dismissed ones included."""
@@ -99,10 +100,10 @@ class DefectTable:
         self._store(row)
 
     def _store(self, row: int) -> None:
-        if row == len(self._columns):
-            self._columns = np.concatenate([self._columns, np.empty_like(self._columns)])
+        if row == self._columns.shape[1]:
+            self._columns = np.hstack([self._columns, np.empty_like(self._columns)])
         entry = self.entries[row]
-        self._columns[row] = (
+        self._columns[:, row] = (
             *(entry.place or (np.nan,) * 4),
             entry.box[0] + entry.box[2] / 2,
             entry.frame,

@@ -43,41 +43,43 @@ class RollMap:
 def draw_map(roll: Roll, assessment: Assessment, length: float | None = None, end: float | None = None) -> RollMap:
     """Map the whole roll, or the `length` of it that comes before `end`, which by default is the roll's."""
     summary, columns = assessment.summary, roll.defects.columns
-    in_mm = summary.length_mm is not None or not np.isnan(columns[:, ALONG]).all()
+    in_mm = summary.length_mm is not None or not np.isnan(columns[ALONG]).all()
     if in_mm:
-        boxes = columns[:, [ALONG, ACROSS, LENGTH, WIDTH]]
+        tops, lefts, lengths, widths = (columns[index] for index in (ALONG, ACROSS, LENGTH, WIDTH))
         known = [(view.along_mm, view.along_mm + (summary.length_mm or 0.0)) for view in roll.views.values()]
         unmeasured = [(g.along_mm, g.along_mm) for g in roll.gaps if g.along_mm is not None and g.length_mm is None]
         gaps = assessment.holes + unmeasured
     else:
-        boxes = np.column_stack([columns[:, FRAME] + 0.5, columns[:, X], np.zeros((len(columns), 2))])
+        tops, lefts = columns[FRAME] + 0.5, columns[X]
+        lengths = widths = np.zeros_like(tops)
         gaps = union((gap.first_frame, gap.first_frame + (gap.count or 1)) for gap in roll.gaps)
         frames = (summary.frames or 0) / max(len(summary.cameras), 1)
-        seen = _extent(boxes[:, 0] - 0.5, boxes[:, 0] + 0.5, gaps)
-        known = [(0.0, frames) if seen[1] <= frames else seen]
-    rows = np.flatnonzero((columns[:, STANDING] != MERGED) & ~np.isnan(boxes[:, 0]))
-    starts, ends = boxes[rows, :2], boxes[rows, :2] + boxes[rows, 2:]
-    whole = _extent(starts[:, 0], ends[:, 0], known + gaps)
-    left = summary.across_mm or 0.0
-    across = _extent(starts[:, 1], ends[:, 1], [(left, left + (summary.width_mm or 0.0))])
+        seen = _extent(tops - 0.5, tops + 0.5, gaps)
+        known = [(0.0, frames) if seen[1] <= frames else seen]  # frames are numbered from the run's start
+    placed, bottoms = (columns[STANDING] != MERGED) & ~np.isnan(tops), tops + lengths
+    whole = _extent(tops[placed], bottoms[placed], known + gaps)
+    edge = summary.across_mm or 0.0
+    across = _extent(lefts[placed], (lefts + widths)[placed], [(edge, edge + (summary.width_mm or 0.0))])
     end = whole[1] if end is None else end
     along = whole if length is None else (end - length, end)
 
-    rows = within = rows[(ends[:, 0] >= along[0]) & (starts[:, 0] <= along[1])]
+    rows = marked = np.flatnonzero(placed & (bottoms >= along[0]) & (tops <= along[1]))
     density = None
     if len(rows) > MOST_MARKS:
-        rows = rows[columns[rows, STANDING] == COUNTED]
-        middles = boxes[rows, :2] + boxes[rows, 2:] / 2
-        counts = np.histogram2d(middles[:, 0].clip(*along), middles[:, 1], CELLS, (along, across))[0]
-        density = counts.astype(int).tolist()
-        rows = rows[boxes[rows, 2] > 2 * (along[1] - along[0]) / CELLS[0]][:MOST_MARKS]  # too long for one cell
-    marks = [
-        Mark._make((row, *boxes[row].tolist(), int(assessment.points[row]), bool(columns[row, STANDING] == DISMISSED)))
-        for row in rows.tolist()
-    ]
+        counted = rows[columns[STANDING][rows] == COUNTED]
+        cells = _cell((tops + lengths / 2)[counted], along, CELLS[0]) * CELLS[1]
+        cells += _cell((lefts + widths / 2)[counted], across, CELLS[1])
+        density = np.bincount(cells, minlength=CELLS[0] * CELLS[1]).reshape(CELLS).tolist()
+        marked = counted[lengths[counted] > 2 * (along[1] - along[0]) / CELLS[0]][:MOST_MARKS]  # too long for a cell
+    fields = (tops, lefts, lengths, widths, assessment.points, columns[STANDING] == DISMISSED)
+    marks = list(map(Mark, marked.tolist(), *(field[marked].tolist() for field in fields)))
     shown = [gap for gap in gaps if gap[1] >= along[0] and gap[0] <= along[1]]
     shown = _coarsen(shown, (along[1] - along[0]) / MOST_MARKS)
-    return RollMap("mm" if in_mm else "frames", whole, along, across, marks, density, shown, within)
+    return RollMap("mm" if in_mm else "frames", whole, along, across, marks, density, shown, rows)
+
+
+def _cell(places: Floats, span: Span, count: int) -> NDArray[np.intp]:
+    return ((places - span[0]) * (count / (span[1] - span[0]))).astype(np.intp).clip(0, count - 1)
 
 
 def _extent(starts: Floats, ends: Floats, spans: list[Span]) -> Span:

@@ -16,71 +16,77 @@ SEAM_MM = 2.0  # cameras' offsets are set by hand, so the halves of a defect on 
 def score(table: DefectTable, rules: GradingRules, edges: tuple[float, float] | None) -> tuple[Counts, int]:
     """Each row's own points, and the roll's total, to which no yard or metre adds more than four."""
     columns = table.columns
-    rows = np.flatnonzero((columns[:, STANDING] == COUNTED) & ~np.isnan(columns[:, ALONG]))
-    start = columns[rows][:, [ACROSS, ALONG]]
-    end = start + columns[rows][:, [WIDTH, LENGTH]]
-    scoring = _join_across_cameras(start, end, columns[rows, CAMERA])
+    scoring = (columns[STANDING] == COUNTED) & ~np.isnan(columns[ALONG])
+    start = np.where(scoring, columns[ACROSS : ALONG + 1], 0.0)
+    end = np.where(scoring, start + columns[WIDTH : LENGTH + 1], 0.0)
+    _join_across_cameras(start, end, columns[CAMERA], scoring)
     if edges and rules.edge_margin_mm:
-        scoring &= (end[:, 0] > edges[0] + rules.edge_margin_mm) & (start[:, 0] < edges[1] - rules.edge_margin_mm)
-    rows, start, end = rows[scoring], start[scoring], end[scoring]
+        scoring &= (end[0] > edges[0] + rules.edge_margin_mm) & (start[0] < edges[1] - rules.edge_margin_mm)
 
-    size = (end - start).max(axis=1) - ROUNDING_MM
-    points = 1 + np.searchsorted(rules.steps_mm, size)
+    width, length = end - start - ROUNDING_MM
+    size = np.maximum(width, length)
+    points = np.ones(len(size), np.int64)
+    for step in rules.steps_mm:
+        points += size > step
     if rules.holes != "like-others":
         hole_labels = {label.casefold() for label in rules.hole_labels}
-        holes = np.isin(columns[rows, LABEL], [n for name, n in table.labels.items() if name.casefold() in hole_labels])
+        holes = np.isin(columns[LABEL], [n for name, n in table.labels.items() if name.casefold() in hole_labels])
         points[holes] = np.where((size[holes] <= INCH_MM) & (rules.holes == "by-size"), 2, MOST_POINTS)
 
-    first = np.floor((start[:, 1] + ROUNDING_MM) / rules.unit_mm).astype(np.int64)
-    running = end[:, 1] - start[:, 1] - ROUNDING_MM > rules.unit_mm
-    last = np.where(running, np.floor((end[:, 1] - ROUNDING_MM) / rules.unit_mm).astype(np.int64), first)
+    first = np.floor((start[1] + ROUNDING_MM) / rules.unit_mm).astype(np.int64)
+    running = length > rules.unit_mm
+    last = first.copy()
+    last[running] = np.floor((end[1, running] - ROUNDING_MM) / rules.unit_mm)
     points[running] = MOST_POINTS
-
-    own = np.zeros(len(columns), np.int64)
-    own[rows] = points * (last - first + 1)
-    return own, _capped_total(first, last, points)
+    points *= scoring
+    return points * (last - first + 1), _capped_total(first, last, points)
 
 
 def _capped_total(first: Counts, last: Counts, points: Counts) -> int:
     """Add `points` to each unit of length from `first` to `last`, and sum the units, each capped."""
-    bounds, where = np.unique(np.concatenate([first, last + 1]), return_inverse=True)
-    levels = np.bincount(where, np.concatenate([points, -points])).cumsum()
-    return int(np.minimum(levels[:-1], MOST_POINTS) @ np.diff(bounds))
+    bounds = np.concatenate([first, last + 1])
+    order = np.argsort(bounds, kind="stable")  # defects come nearly in order, which this sort is quick on
+    levels = np.concatenate([points, -points])[order].cumsum()
+    return int(np.minimum(levels[:-1], MOST_POINTS) @ np.diff(bounds[order]))
 
 
-def _join_across_cameras(start: Floats, end: Floats, cameras: Floats) -> NDArray[np.bool_]:
-    """Make one defect of those that different cameras saw at one place.
+def _join_across_cameras(start: Floats, end: Floats, cameras: Floats, scoring: NDArray[np.bool_]) -> None:
+    """Make one defect, in place, of those that different cameras saw at one spot.
 
-    The first of each group grows, in place, to the group's extent. Returns the rows that still stand.
+    The first of each group grows to the group's extent, and the others stop scoring.
     """
-    standing = np.ones(len(start), bool)
-    pairs = _touching_pairs(start, end, cameras)
+    if not cameras.any():
+        return
+    pairs = _touching_pairs(start, end, cameras, scoring)
     if not pairs.size:
-        return standing
+        return
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    graph = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(len(start),) * 2)
+    rows, nodes = np.unique(pairs, return_inverse=True)
+    graph = coo_array((np.ones(pairs.shape[1], bool), tuple(nodes.reshape(2, -1))), shape=(len(rows),) * 2)
     groups = connected_components(graph, directed=False)[1]
-    leaders = np.unique(groups, return_index=True)[1][groups]
-    np.minimum.at(start, leaders, start.copy())
-    np.maximum.at(end, leaders, end.copy())
-    standing[leaders != np.arange(len(start))] = False
-    return standing
+    leaders = rows[np.unique(groups, return_index=True)[1][groups]]
+    for axis in range(2):
+        np.minimum.at(start[axis], leaders, start[axis, rows])
+        np.maximum.at(end[axis], leaders, end[axis, rows])
+    scoring[rows[leaders != rows]] = False
 
 
-def _touching_pairs(start: Floats, end: Floats, cameras: Floats) -> NDArray[np.intp]:
+def _touching_pairs(start: Floats, end: Floats, cameras: Floats, scoring: NDArray[np.bool_]) -> NDArray[np.intp]:
     """Pairs of rows, shape (2, n), from different cameras, whose rectangles touch."""
-    near_seam = np.zeros(len(start), bool)
-    for camera in np.unique(cameras):
-        own = cameras == camera
-        near_seam |= ~own & (start[:, 0] <= end[own, 0].max() + SEAM_MM) & (end[:, 0] >= start[own, 0].min() - SEAM_MM)
+    (left, top), (right, bottom) = start, end + SEAM_MM
+    near_seam = np.zeros(len(cameras), bool)
+    for camera in range(int(cameras.max()) + 1):
+        if (own := scoring & (cameras == camera)).any():
+            near_seam |= scoring & ~own & (left <= right[own].max()) & (right >= left[own].min())
     rows = np.flatnonzero(near_seam)
-    rows = rows[np.argsort(start[rows, 1])]
-    reach = np.searchsorted(start[rows, 1], end[rows, 1] + SEAM_MM, side="right")
+    rows = rows[np.argsort(top[rows])]
+    # Each defect is paired with those that follow it and begin before it ends.
+    reach = np.searchsorted(top[rows], bottom[rows], side="right")
     followers = reach - np.arange(len(rows)) - 1
     earlier = np.repeat(np.arange(len(rows)), followers)
     later = np.arange(len(earlier)) - np.repeat(followers.cumsum() - reach, followers)
     a, b = rows[earlier], rows[later]
-    touch = (cameras[a] != cameras[b]) & (start[a, 0] <= end[b, 0] + SEAM_MM) & (start[b, 0] <= end[a, 0] + SEAM_MM)
+    touch = (cameras[a] != cameras[b]) & (left[a] <= right[b]) & (left[b] <= right[a])
     return np.stack([a[touch], b[touch]])

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
 from inspector.feed.messages import CameraStatus, Event, RollEvent
-from inspector.roll.defects import ALONG, COUNTED, DISMISSED, LABEL, LENGTH, STANDING
+from inspector.roll.defects import ALONG, COUNTED, DISMISSED, LABEL, STANDING
 from inspector.roll.gaps import Span, union
 from inspector.roll.grading import Grade, GradingRules, Result
 from inspector.roll.ledger import Ledger, Roll, View
@@ -74,12 +74,12 @@ def assess(roll: Roll, live: Mapping[str, CameraStatus] | None = None) -> Assess
     uninspected = min(sum(end - start for start, end in holes), length or 0.0)
     points, total = score(roll.defects, roll.rules, edges)
 
-    standing = roll.defects.columns[:, STANDING]
-    counted = roll.defects.columns[standing == COUNTED]
-    by_label = np.bincount(counted[:, LABEL].astype(int), minlength=len(roll.defects.labels))
+    columns = roll.defects.columns
+    counted = columns[STANDING] == COUNTED
+    by_label = np.bincount(columns[LABEL][counted].astype(int), minlength=len(roll.defects.labels))
     labels = sorted(zip(roll.defects.labels, by_label.tolist(), strict=True), key=lambda pair: -pair[1])
     width = roll.rules.width_mm or sum(end - start for start, end in spans)
-    unplaced = bool(np.isnan(counted[:, [ALONG, LENGTH]]).any())
+    unplaced = bool((counted & np.isnan(columns[ALONG])).any())
     summary = Summary(
         roll=roll.id,
         article=roll.article,
@@ -90,8 +90,8 @@ def assess(roll: Roll, live: Mapping[str, CameraStatus] | None = None) -> Assess
         length_mm=length,
         across_mm=edges[0] if edges else None,
         width_mm=edges[1] - edges[0] if edges else None,
-        defects=len(counted),
-        dismissed=int((standing == DISMISSED).sum()),
+        defects=int(counted.sum()),
+        dismissed=int((columns[STANDING] == DISMISSED).sum()),
         defects_by_label={label: count for label, count in labels if count},
         items_by_label=dict(roll.item_totals.most_common()),
         gaps=len(roll.gaps),

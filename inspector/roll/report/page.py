@@ -45,7 +45,7 @@ def html_report(rolls: Sequence[Roll], crop: CropLookup) -> Iterator[str]:
 
 def _sheet(roll: Roll, crop: CropLookup) -> dict[str, Any]:
     assessment = assess(roll)
-    standing, entries = roll.defects.columns[:, STANDING], roll.defects.entries
+    standing, entries = roll.defects.columns[STANDING], roll.defects.entries
     numbers = np.cumsum(standing != MERGED)
     worst = np.lexsort((-assessment.points, standing))[: min(MOST_ROWS, int((standing != MERGED).sum()))]
     pictured = sorted(row for row in worst[:MOST_CROPS].tolist() if standing[row] != DISMISSED)

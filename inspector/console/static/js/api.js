@@ -2,6 +2,7 @@
 
 const PATIENCE_MS = 3000;
 const LONG_PATIENCE_MS = 30000; // for commands, and past rolls that must be read back from the journal
+const EARLY_MS = 5; // a timer may fire this much before its time
 
 export class Refusal extends Error {
   constructor(message, status) {
@@ -12,20 +13,27 @@ export class Refusal extends Error {
 
 async function request(path, patience, options = {}) {
   const response = await fetch(`api/${path}`, { ...options, signal: AbortSignal.timeout(patience) });
-  if (response.ok) return response.json();
+  if (response.ok) return response;
   const reason = await response.json().then((body) => body.error, () => null);
   throw new Refusal(reason ?? `The console answered ${response.status}.`, response.status);
 }
 
-export function get(path, query = {}, { slow = false } = {}) {
+export async function get(path, query = {}, { slow = false } = {}) {
   const given = Object.entries(query).filter(([, value]) => value != null);
-  return request(`${path}?${new URLSearchParams(given)}`, slow ? LONG_PATIENCE_MS : PATIENCE_MS);
+  return (await request(`${path}?${new URLSearchParams(given)}`, slow ? LONG_PATIENCE_MS : PATIENCE_MS)).json();
+}
+
+/** The facts about a camera's latest picture, with the picture itself as `jpeg`. */
+export async function getPicture(camera) {
+  const body = await (await request(`picture?${new URLSearchParams({ camera })}`, PATIENCE_MS)).arrayBuffer();
+  const lineEnd = new Uint8Array(body).indexOf(10);
+  return { ...JSON.parse(new TextDecoder().decode(body.slice(0, lineEnd))), jpeg: new Blob([body.slice(lineEnd + 1)]) };
 }
 
 export async function command(payload) {
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(payload) };
   try {
-    return await request("command", LONG_PATIENCE_MS, options);
+    return await (await request("command", LONG_PATIENCE_MS, options)).json();
   } catch (error) {
     throw error instanceof Refusal ? error : new Error("The console did not answer.");
   } finally {
@@ -43,14 +51,15 @@ export function refresh() {
   for (const wake of wakers) wake();
 }
 
-/** Run `step` again and again, never twice at once, and not at all while the page is hidden. */
-export async function poll(step, pauseMs) {
+/** Run `step` each period, never twice at once, and not while the page is hidden. Polls keep time with the clock,
+ *  so that their changes reach the screen in one repaint. */
+export async function poll(step, periodMs) {
   for (;;) {
     let wake;
     const woken = new Promise((resolve) => (wake = resolve));
     wakers.add(wake);
     if (!document.hidden) await step().catch(console.error);
-    setTimeout(wake, pauseMs);
+    setTimeout(wake, periodMs - ((Date.now() + EARLY_MS) % periodMs) + EARLY_MS);
     await woken;
     wakers.delete(wake);
   }

@@ -1,14 +1,18 @@
 // What the map and the line profile share: a sharp canvas, and a plot with axes.
 
 const style = getComputedStyle(document.documentElement);
+let remPixels;
+
 export const colour = (name) => style.getPropertyValue(`--${name}`);
-export const rem = () => parseFloat(style.fontSize);
+export const rem = () => remPixels;
 
 /** Clear `canvas`, give it as many pixels as it covers on the screen, and return a pen that works in CSS pixels. */
 export function freshPen(canvas) {
-  canvas.width = canvas.clientWidth * devicePixelRatio;
-  canvas.height = canvas.clientHeight * devicePixelRatio;
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const pen = canvas.getContext("2d");
+  remPixels = parseFloat(style.fontSize);
+  pen.reset();
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = `${rem()}px ${getComputedStyle(canvas).fontFamily}`;
   return pen;

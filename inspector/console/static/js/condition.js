@@ -13,7 +13,8 @@ function show({ tone, title, detail }, banner, stranded) {
   byId("banner").hidden = !banner;
   document.body.classList.toggle("offline", Boolean(banner));
   document.body.classList.toggle("stranded", stranded);
-  document.title = `${title} – Inspector`;
+  setText(document.querySelector("title"), `${title} – Inspector`);
+  setText(byId("clock"), timeOfDay(Date.now()));
 }
 
 export function showCondition(state) {
@@ -31,7 +32,3 @@ export function showStranded() {
   const condition = { tone: "fault", title: "No connection", detail: "Trying again" };
   show(condition, `This page lost its connection to the console${since}. What it shows is out of date.`, true);
 }
-
-const tick = () => setText(byId("clock"), timeOfDay(Date.now()));
-tick();
-setInterval(tick, 1000);

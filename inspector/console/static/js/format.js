@@ -1,13 +1,15 @@
 // Numbers, times and grades in words.
 
-export function number(value, places = 0) {
-  return value?.toLocaleString("en", { minimumFractionDigits: places, maximumFractionDigits: places }) ?? "–";
-}
+// Making a format takes far longer than using one.
+const NUMBERS = [0, 1, 2].map((places) => new Intl.NumberFormat("en", { minimumFractionDigits: places, maximumFractionDigits: places }));
+const TIME = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
+const DATE = new Intl.DateTimeFormat("sv"); // year, month, day
 
+export const number = (value, places = 0) => (value == null ? "–" : NUMBERS[places].format(value));
 export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 export const metres = (mm, places = 1) => (mm == null ? "–" : `${number(mm / 1000, places)} m`);
-export const timeOfDay = (time) => new Date(time).toLocaleTimeString("en-GB");
-export const dateAndTime = (time) => `${new Date(time).toLocaleDateString("en-CA")} ${timeOfDay(time)}`;
+export const timeOfDay = (time) => TIME.format(new Date(time));
+export const dateAndTime = (time) => `${DATE.format(new Date(time))} ${timeOfDay(time)}`;
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 export const rollName = (summary) => summary.roll ?? "Outside any roll";
 

@@ -12,8 +12,10 @@ import { offerLabels } from "./review.js";
 import { showRollFacts, updateRolls } from "./rolls.js";
 import { updateSetup } from "./setup.js";
 
-const STATE_MS = 500;
-const PICTURE_MS = 250;
+// The browser often shares a computer with the inspection, so the page draws no more often than an operator needs.
+const STATE_MS = 1000;
+const PICTURE_MS = 500;
+const SETUP_MS = 200; // a hand on the lens needs a quick answer
 const VIEWS = ["line", "rolls", "roll", "setup"];
 
 let view;
@@ -31,7 +33,7 @@ function route() {
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.dataset.views.split(" ").includes(view) ? "page" : null;
   }
-  if (wantedRoll() !== shownRoll) changeRoll();
+  changeRoll();
   refresh();
 }
 
@@ -46,7 +48,7 @@ function changeRoll() {
 
 function showRoll(roll) {
   showFigures(roll?.summary, state?.catching_up);
-  showRollFacts(roll);
+  if (view === "roll") showRollFacts(roll);
   showMap(roll);
   showCrops(roll);
   const duringRoll = ({ time }) => !roll || new Date(time) >= new Date(roll.summary.started);
@@ -87,14 +89,11 @@ async function updateView() {
   }
 }
 
-async function updatePicture() {
-  if (!state?.connected) return;
-  if (view === "line") await updateLivePicture();
-  if (view === "setup") await updateSetup();
-}
+const whileShowing = (name, update) => async () => view === name && state?.connected && update();
 
 addEventListener("hashchange", route);
 route();
 poll(updateState, STATE_MS);
 poll(updateView, STATE_MS);
-poll(updatePicture, PICTURE_MS);
+poll(whileShowing("line", updateLivePicture), PICTURE_MS);
+poll(whileShowing("setup", updateSetup), SETUP_MS);

@@ -41,7 +41,7 @@ export function showMap(latest) {
   pen.clip();
   if (density) drawDensity(density);
   gaps.forEach(drawGap);
-  [...marks].sort((a, b) => a.points - b.points).forEach(drawMark);
+  drawMarks(marks);
 }
 
 function drawDensity(density) {
@@ -82,14 +82,19 @@ function outline({ along, across, length, width }) {
   return [x(along + length / 2) - w / 2, y(across + width / 2) - h / 2, w, h];
 }
 
-function drawMark(mark) {
+/** The worst are drawn last, on top. */
+function drawMarks(marks) {
   const { pen } = area;
-  const shape = new Path2D();
-  shape.roundRect(...outline(mark), rem() / 2);
-  pen.fillStyle = colour(roll.map.unit === "mm" ? `p${Math.min(mark.points, 4)}` : "p3");
-  pen.strokeStyle = colour(mark.dismissed ? "quiet" : "ground");
-  if (!mark.dismissed) pen.fill(shape);
-  pen.stroke(shape);
+  const shade = (mark) => (mark.dismissed ? "dismissed" : roll.map.unit === "mm" ? `p${Math.min(mark.points, 4)}` : "p3");
+  for (const name of ["dismissed", "p0", "p1", "p2", "p3", "p4"]) {
+    pen.fillStyle = pen.strokeStyle = colour(name === "dismissed" ? "quiet" : name);
+    for (const mark of marks.filter((candidate) => shade(candidate) === name)) {
+      pen.beginPath();
+      pen.roundRect(...outline(mark), rem() / 2);
+      if (mark.dismissed) pen.stroke();
+      else pen.fill();
+    }
+  }
 }
 
 function look(middle, factor) {

@@ -1,6 +1,6 @@
 // A camera's latest picture, with its boxes and the edges of the material.
 
-import { Refusal, get, refresh } from "./api.js";
+import { Refusal, getPicture, refresh } from "./api.js";
 import { colour, freshPen, rem } from "./canvas.js";
 import { byId, element, setList, setText } from "./dom.js";
 
@@ -30,10 +30,10 @@ export function pictureStage(stage) {
   return async () => {
     if (chosen == null) return null;
     try {
-      const picture = await get("picture", { camera: chosen });
-      const image = element("img", { src: `data:image/jpeg;base64,${picture.jpeg}` });
-      await image.decode();
+      const picture = await getPicture(chosen);
+      const image = await createImageBitmap(picture.jpeg);
       draw(canvas, image, picture);
+      image.close();
       setText(note, picture.note ?? "");
       return picture;
     } catch (error) {
@@ -47,7 +47,7 @@ function draw(canvas, image, { width, height, boxes, edges }) {
   const pen = freshPen(canvas);
   const scale = Math.min(canvas.clientWidth / width, canvas.clientHeight / height);
   pen.translate((canvas.clientWidth - width * scale) / 2, (canvas.clientHeight - height * scale) / 2);
-  pen.imageSmoothingQuality = "high";
+  pen.imageSmoothingQuality = "medium"; // with less, a weave turns into moire
   pen.drawImage(image, 0, 0, width * scale, height * scale);
 
   Object.assign(pen, { strokeStyle: colour("accent"), lineWidth: 0.15 * rem() });
