@@ -11,19 +11,19 @@ import numpy as np
 
 from inspector_models.archive import read_archive, write_archive
 from inspector_models.errors import ModelError
-from inspector_models.surface.alarms import Tail
-from inspector_models.surface.area import cut_area
-from inspector_models.surface.deviation import Deviations
-from inspector_models.surface.evidence import Measurement
+from inspector_models.surface.decision.alarms import Tail
+from inspector_models.surface.decision.evidence import Measurement
+from inspector_models.surface.decision.places import stretch
+from inspector_models.surface.decision.signature import signature
+from inspector_models.surface.features.pyramid import Pyramid
 from inspector_models.surface.findings import Finding, Tuning
 from inspector_models.surface.fitting import fit_model
 from inspector_models.surface.kernels import Pixels, Plane, resize
-from inspector_models.surface.material import MIN_SIDE, Layout, Patch, grey_of, padded_patch
+from inspector_models.surface.material.area import cut_area
+from inspector_models.surface.material.layout import MIN_SIDE, Layout, Patch, grey_of, padded_patch
 from inspector_models.surface.model import FORMAT, Model, flatten, rebuild
-from inspector_models.surface.outline import outline
-from inspector_models.surface.places import stretch
-from inspector_models.surface.pyramid import Pyramid
-from inspector_models.surface.signature import signature
+from inspector_models.surface.outline.deviation import Deviations
+from inspector_models.surface.outline.regions import outline
 from inspector_models.surface.views import CELL, View, views
 
 MIN_IMAGES = 8

@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from inspector_models.errors import ModelError
-from inspector_models.surface.alarms import Tail
-from inspector_models.surface.evidence import Baseline, Measurement
-from inspector_models.surface.gate import Gate, Peaks, Scales, bound
+from inspector_models.surface.decision.alarms import Tail
+from inspector_models.surface.decision.evidence import Baseline, Measurement
+from inspector_models.surface.decision.gate import Gate, Peaks, Scales, bound
+from inspector_models.surface.decision.places import fit_places
+from inspector_models.surface.decision.signature import BLACK, Envelope, Signature, signature
+from inspector_models.surface.features.pattern import FixedPattern, frame_plane
+from inspector_models.surface.features.pyramid import Pyramid
 from inspector_models.surface.kernels import Plane
-from inspector_models.surface.material import Layout, Patch
+from inspector_models.surface.material.layout import Layout, Patch
 from inspector_models.surface.model import Model
-from inspector_models.surface.pattern import FixedPattern, frame_plane
-from inspector_models.surface.places import fit_places
-from inspector_models.surface.pyramid import Pyramid
-from inspector_models.surface.signature import BLACK, Envelope, Signature, signature
 from inspector_models.surface.views import floors
 
 _PATTERN_FOLDS, _GATE_FOLDS = (

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector_models.archive import Archive
-from inspector_models.surface.alarms import Tail
-from inspector_models.surface.evidence import Baseline
-from inspector_models.surface.gate import Gate
+from inspector_models.surface.decision.alarms import Tail
+from inspector_models.surface.decision.evidence import Baseline
+from inspector_models.surface.decision.gate import Gate
+from inspector_models.surface.decision.signature import Envelope
+from inspector_models.surface.features.pattern import FixedPattern
 from inspector_models.surface.kernels import Plane
-from inspector_models.surface.material import Layout
-from inspector_models.surface.pattern import FixedPattern
-from inspector_models.surface.signature import Envelope
+from inspector_models.surface.material.layout import Layout
 
 FORMAT = 1
 T = TypeVar("T")

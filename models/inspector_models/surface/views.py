@@ -14,6 +14,7 @@ Kind = Literal["tone", "line", "streak", "colour", "texture", "wide texture"]
 
 TONE_LEVELS = (0, 1, 2, 3, 4, 5)  # from specks of two pixels to stains of some hundreds
 LINE_LEVELS = (1, 2, 3)
+LINE_LAG = 16  # samples by which a line view's evidence trails the line
 COLOUR_LEVELS = (1, 2, 3, 4, 5)
 TEXTURE_LEVELS = (0, 1, 2)
 

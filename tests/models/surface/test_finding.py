@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from inspector_models.surface.detector import SurfaceDetector
 from inspector_models.surface.findings import Tuning
-from inspector_models.surface.outline import MAX_REGIONS
+from inspector_models.surface.outline.regions import MAX_REGIONS
 from tests.support.materials import assert_tight, cloth, coordinates, is_good, lit, marked, only_box, stained, weave
 
 

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.svm import OneClassSVM
 
-from inspector_models.surface.alarms import Tail
-from inspector_models.surface.gate import GAMMA, NU, Gate, bound
-from inspector_models.surface.laws import BLOCK, MASKS, SPACE_SIGMA, laws_level
-from inspector_models.surface.light import remove_shading
-from inspector_models.surface.peaks import contrast_peaks
-from inspector_models.surface.threshold import close, iterative_threshold
+from inspector_models.surface.decision.alarms import Tail
+from inspector_models.surface.decision.gate import GAMMA, NU, Gate, bound
+from inspector_models.surface.features.laws import BLOCK, MASKS, SPACE_SIGMA, laws_level
+from inspector_models.surface.features.light import remove_shading
+from inspector_models.surface.features.peaks import contrast_peaks
+from inspector_models.surface.outline.threshold import close, iterative_threshold
 
 TAPS = {"L": np.array([1, 4, 6, 4, 1]) / 16, "E": np.array([-1, -2, 0, 2, 1]) / 6, "S": np.array([-1, 0, 2, 0, -1]) / 4}
 sides, seeds = st.integers(8, 70), st.integers(0, 1000)

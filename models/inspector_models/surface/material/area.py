@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from inspector_models.errors import ModelError
 from inspector_models.surface.kernels import Pixels
-from inspector_models.surface.material import Patch, padded_patch
+from inspector_models.surface.material.layout import Patch, padded_patch
 
 Rectangle = tuple[int, int, int, int]
 

@@ -5,11 +5,11 @@ from typing import cast
 import cv2
 import numpy as np
 
+from inspector_models.surface.features.laws import BLOCK, laws_level
+from inspector_models.surface.features.light import block_means, remove_shading
+from inspector_models.surface.features.peaks import contrast_peaks, line_peaks, usual_ridge
 from inspector_models.surface.kernels import Pixels, Plane, blur, resize
-from inspector_models.surface.laws import BLOCK, laws_level
-from inspector_models.surface.light import block_means, remove_shading
-from inspector_models.surface.material import grey_of
-from inspector_models.surface.peaks import contrast_peaks, line_peaks, usual_ridge
+from inspector_models.surface.material.layout import grey_of
 from inspector_models.surface.views import CELL_LEVEL, COLOUR_LEVELS, LINE_LEVELS, TEXTURE_LEVELS, TONE_LEVELS
 
 _RANGE_SIGMA = 0.08  # of the mean grey level: the bilateral filter smooths noise, and keeps the weave

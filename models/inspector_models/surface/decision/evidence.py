@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
+from inspector_models.surface.features.laws import MASKS
+from inspector_models.surface.features.pyramid import Pyramid
 from inspector_models.surface.kernels import Plane, blur, resize
-from inspector_models.surface.laws import MASKS
-from inspector_models.surface.pyramid import Pyramid
 from inspector_models.surface.views import View, views
 
 _TEXTURE_WINDOWS = (25, 13, 9)  # blocks over which focus and weave may drift, at each texture level

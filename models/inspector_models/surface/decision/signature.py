@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from inspector_models.surface.features.laws import MASKS
+from inspector_models.surface.features.pyramid import Pyramid
 from inspector_models.surface.kernels import Pixels
-from inspector_models.surface.laws import MASKS
-from inspector_models.surface.pyramid import Pyramid
 
 Signature = NDArray[np.float64]
 _BRIGHTNESS, _CLIPPED = 0, 1

@@ -7,10 +7,10 @@ from typing import Self
 import cv2
 import numpy as np
 
+from inspector_models.surface.features.light import remove_shading
+from inspector_models.surface.features.pyramid import first_level
 from inspector_models.surface.kernels import Plane, blur, resize
-from inspector_models.surface.light import remove_shading
-from inspector_models.surface.material import Patch
-from inspector_models.surface.pyramid import first_level
+from inspector_models.surface.material.layout import Patch
 
 _DOUBT = 6.0  # a pattern is believed where its power is this many times that of chance
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from inspector_models.surface.evidence import Baseline, Measurement, texture_distance
+from inspector_models.surface.decision.evidence import Baseline, Measurement, texture_distance
+from inspector_models.surface.features.peaks import line_peaks
+from inspector_models.surface.features.pyramid import Pyramid
 from inspector_models.surface.kernels import Plane, blur, resize
-from inspector_models.surface.peaks import line_peaks
-from inspector_models.surface.pyramid import Pyramid
-from inspector_models.surface.threshold import iterative_threshold
+from inspector_models.surface.outline.threshold import iterative_threshold
 from inspector_models.surface.views import CELL, View
 
 _LEAST_PATCH = 0.02  # of the frame

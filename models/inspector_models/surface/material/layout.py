@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector_models.surface.edges import CLEAR_EDGE, left_edge, mirror_outside, profile
 from inspector_models.surface.kernels import Pixels, Plane
+from inspector_models.surface.material.edges import CLEAR_EDGE, left_edge, mirror_outside, profile
 from inspector_models.surface.views import CELL
 
 MIN_SIDE = 32  # a smaller picture is mirrored up to this

@@ -1,0 +1,1 @@
+"""From pixels to responses: bilateral filter, light correction, and Laws features on a pyramid."""

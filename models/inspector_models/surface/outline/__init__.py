@@ -1,0 +1,1 @@
+"""From flagged cells to boxes."""

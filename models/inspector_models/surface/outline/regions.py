@@ -1,0 +1,60 @@
+"""From flagged cells to one tight box a defect: flag coarse, outline fine.
+
+The strongest flagged cell is outlined in the view that saw it best. The cells which that defect accounts for, its
+halo in coarser views included, are struck off, and so on until none is left.
+"""
+
+import cv2
+import numpy as np
+
+from inspector_models.surface.findings import Region
+from inspector_models.surface.kernels import Plane
+from inspector_models.surface.material.layout import Patch
+from inspector_models.surface.outline.deviation import Deviations
+from inspector_models.surface.outline.flagged import Flagged
+from inspector_models.surface.outline.shapes import Shape, cell_boxes, merge, rectangle, to_region, union
+from inspector_models.surface.outline.tracing import WEAK, outlining_views, patch_beside, trace
+from inspector_models.surface.views import CELL, LINE_LAG, View
+
+MAX_REGIONS = 64
+_MAX_OUTLINES = 32  # and the pixels outlined add up to at most the frame's; further defects get their cells' boxes
+
+
+def _window(group: list[int], view: View, grid: tuple[int, ...]) -> tuple[int, int, int, int]:
+    """The left, top, right and bottom cells in which to outline a group, given as left, top, width and height."""
+    left, top, wide, tall = group
+    margin = 1 + (2 * LINE_LAG if view.kind == "line" else 4) * 2**view.level // CELL
+    return (
+        max(left - margin, 0),
+        max(top - margin, 0),
+        min(left + wide + margin, grid[1]),
+        min(top + tall + margin, grid[0]),
+    )
+
+
+def outline(
+    scores: Plane, threshold: float, features: Plane, views: tuple[View, ...], deviations: Deviations, patch: Patch
+) -> list[Region]:
+    """At most MAX_REGIONS regions, strongest first, and at least one if any of the gate's scores passes `threshold`."""
+    flagged = Flagged(scores, threshold, features, views)
+    _, groups, extents, _ = cv2.connectedComponentsWithStats((scores > WEAK * threshold).view(np.uint8))
+    shapes: list[Shape] = []
+    budget = max(scores.size, 4096)
+    while flagged and len(shapes) < _MAX_OUTLINES and budget > 0:
+        row, column = flagged.strongest()
+        score, shape = float(scores[row, column]), None
+        for view in (chosen := outlining_views(features[row, column], views, threshold**2)):
+            left, top, right, bottom = window = _window(extents[groups[row, column], :4].tolist(), view, scores.shape)
+            budget -= (right - left) * (bottom - top) >> 2 * max(view.level - 1, 0)
+            traced = trace(deviations.of(view, window), view, row, column, score)
+            if shape is None:
+                shape = traced
+            elif traced and union(shape, traced).length > shape.length + 2 * CELL:  # a looser view counts for length
+                shape = union(shape, traced)
+        shape = shape or rectangle(column * CELL, row * CELL, (column + 1) * CELL, (row + 1) * CELL, score)
+        large = patch_beside(shape, deviations)
+        shapes.append(large or shape)
+        flagged.strike_off(large or shape, None if large else chosen[0].side)
+    if flagged:
+        shapes += cell_boxes(flagged.rows, flagged.columns, scores, MAX_REGIONS - len(shapes))
+    return sorted((to_region(shape, patch) for shape in merge(shapes)), key=lambda region: -region.score)

@@ -1,0 +1,81 @@
+"""Outlines in a patch's pixels: joining them, and turning them into the frame's upright and rotated boxes."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from inspector_models.surface.findings import Region
+from inspector_models.surface.kernels import Plane
+from inspector_models.surface.material.layout import Patch
+from inspector_models.surface.views import CELL
+
+_SAME_DEFECT = 12  # pixels between pieces that are one defect
+
+
+@dataclass(slots=True)
+class Shape:
+    points: Plane  # on its outline, in the patch's pixels
+    area: float
+    score: float
+    box: list[float] = field(init=False)  # left, top, right, bottom
+
+    def __post_init__(self) -> None:
+        self.box = self.points.min(axis=0).tolist() + self.points.max(axis=0).tolist()
+
+    @property
+    def length(self) -> float:
+        return max(self.box[2] - self.box[0], self.box[3] - self.box[1])
+
+
+def rectangle(left: float, top: float, right: float, bottom: float, score: float) -> Shape:
+    corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)], np.float32)
+    return Shape(corners, (right - left) * (bottom - top), score)
+
+
+def union(first: Shape, second: Shape) -> Shape:
+    """Shapes that overlap are two outlines of one thing, so their areas do not add up."""
+    area = max(first.area, second.area) if _gap(first, second) < 0 else first.area + second.area
+    return Shape(np.concatenate([first.points, second.points]), area, max(first.score, second.score))
+
+
+def _gap(first: Shape, second: Shape) -> float:
+    a, b = first.box, second.box
+    return max(a[0] - b[2], b[0] - a[2], a[1] - b[3], b[1] - a[3])
+
+
+def merge(shapes: list[Shape]) -> list[Shape]:
+    merged: list[Shape] = []
+    for shape in shapes:
+        while other := next((kept for kept in merged if _gap(kept, shape) <= _SAME_DEFECT), None):
+            merged = [kept for kept in merged if kept is not other]
+            shape = union(other, shape)
+        merged.append(shape)
+    return merged
+
+
+def to_region(shape: Shape, patch: Patch) -> Region:
+    height, width = patch.frame_shape
+    points = (shape.points + np.array([patch.x, patch.y], np.float32)).clip(0, np.array([width, height], np.float32))
+    left, top, right, bottom = (round(side) for side in Shape(points, 0, 0).box)
+    left, top = min(left, width - 1), min(top, height - 1)
+    wide, tall = max(right - left, 1), max(bottom - top, 1)
+    centre, size, angle = cv2.minAreaRect(points)
+    rotated = (centre[0], centre[1], size[0], size[1], angle)
+    return Region(left, top, wide, tall, min(max(round(shape.area), 1), wide * tall), rotated, shape.score)
+
+
+def cell_boxes(rows: NDArray[Any], columns: NDArray[Any], scores: Plane, room: int) -> list[Shape]:
+    """Boxes around the groups of cells that there was no time to outline; past `room`, one box holds the rest."""
+    flagged = np.zeros(scores.shape, np.uint8)
+    flagged[rows, columns] = 1
+    boxes = cv2.connectedComponentsWithStats(flagged)[2][1:, :4].astype(np.intp)
+    boxes[:, 2:] += boxes[:, :2]
+    if len(boxes) > room:
+        boxes = np.vstack([boxes[: room - 1], [*boxes[room - 1 :, :2].min(axis=0), *boxes[room - 1 :, 2:].max(axis=0)]])
+    return [
+        rectangle(left * CELL, top * CELL, right * CELL, bottom * CELL, float(scores[top:bottom, left:right].max()))
+        for left, top, right, bottom in boxes.tolist()
+    ]

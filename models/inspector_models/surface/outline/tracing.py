@@ -1,0 +1,81 @@
+"""Outlines the defect behind one flagged cell: iterative threshold, then dilation and erosion."""
+
+from math import ceil
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from inspector_models.surface.kernels import Plane
+from inspector_models.surface.outline.deviation import Deviation, Deviations
+from inspector_models.surface.outline.shapes import Shape
+from inspector_models.surface.outline.threshold import close, iterative_threshold
+from inspector_models.surface.views import CELL, LINE_LAG, View
+
+WEAK = 0.75  # of the threshold: cells that a defect may run on through
+_FOOT = 0.2  # of the peak: the iterative threshold splits anything in two, so it is shown only what rises over this
+_FRINGE = 0.65  # of that threshold: a defect's paler fringe belongs to it,
+_NOISE_SPREADS = 3.0  # where that stands this far out of the material's own noise
+_WELL = 0.15  # of the strongest view's feature: a finer view that reaches this outlines better,
+_PLAINLY = 2.5  # and so does one whose feature is this many times what would flag the cell by itself
+_LONG, _BESIDE = 48, 0.15  # a shape of this many pixels belongs to a patch that fills this share of its surroundings
+
+
+def outlining_views(features: Plane, views: tuple[View, ...], alone: float) -> list[View]:
+    """The finest view of tone or colour that sees the cell well, and the finest such line view if a line leads."""
+    strongest = views[int(features.argmax())]
+    least = max(WEAK**2 * alone, min(_WELL * float(features.max()), _PLAINLY * alone))
+    seeing = [view for view, feature in zip(views, features.tolist(), strict=True) if feature >= least]
+    fine = [view for view in seeing if view.kind in ("tone", "colour")]
+    if strongest.kind in ("tone", "line"):
+        fine = [view for view in fine if view.side == strongest.side or view.kind == "colour"]
+    chosen = sorted(fine, key=lambda view: view.level)[:1]
+    lines = [view for view in seeing if view.kind == "line"]
+    if strongest.kind == "line":
+        return [*chosen, next((v for v in lines if (v.side, v.axis) == (strongest.side, strongest.axis)), strongest)]
+    return chosen or lines[:1] or [strongest]
+
+
+def trace(deviation: Deviation, view: View, row: int, column: int, score: float) -> Shape | None:
+    """The region of the deviation that the cell responded to."""
+    values, x, y, step_x, step_y = deviation
+    reach = CELL // 2 + (LINE_LAG << view.level if view.kind == "line" else 0)
+    top, left = max(int((row * CELL - reach - y) / step_y), 0), max(int((column * CELL - reach - x) / step_x), 0)
+    bottom, right = ceil((row * CELL + 1.5 * CELL - y) / step_y), ceil((column * CELL + 1.5 * CELL - x) / step_x)
+    _, peak, _, (peak_column, peak_row) = cv2.minMaxLoc(values[top:bottom, left:right])
+    if peak <= 0:
+        return None
+    body = iterative_threshold(values[values > _FOOT * peak].clip(max=peak))
+    some = np.abs(values[:: 1 + len(values) // 24, :: 1 + values.shape[1] // 24]).ravel()
+    noise = 1.48 * float(np.partition(some, len(some) // 2)[len(some) // 2])
+    threshold = min(body, max(_FRINGE * body, _NOISE_SPREADS * noise))
+    gaps = [1 + (1 << view.level)] * 2
+    if view.kind == "line":
+        gaps[view.axis] = 8 << view.level
+    mask = close((values >= threshold).view(np.uint8), int(gaps[0] / step_y) | 1, int(gaps[1] / step_x) | 1).copy()
+    return _component(mask, left + peak_column, top + peak_row, deviation, score)
+
+
+def patch_beside(shape: Shape, deviations: Deviations) -> Shape | None:
+    """The large patch of another grey level, if there is one, whose rim or middle a long shape is."""
+    left, top, right, bottom = shape.box
+    if shape.length < _LONG or (patches := deviations.patches) is None:
+        return None
+    row, column = max(int((top - CELL) / patches.step_y), 0), max(int((left - CELL) / patches.step_x), 0)
+    near = patches.values[row : ceil((bottom + CELL) / patches.step_y), column : ceil((right + CELL) / patches.step_x)]
+    if near.mean() < _BESIDE:
+        return None
+    rows, columns = np.nonzero(near)
+    middle = len(rows) // 2
+    mask = patches.values.astype(np.uint8)
+    large = _component(mask, column + int(columns[middle]), row + int(rows[middle]), patches, shape.score)
+    return large if large.area > 2 * CELL * large.length else None
+
+
+def _component(mask: NDArray[np.uint8], column: int, row: int, placed: Deviation, score: float) -> Shape:
+    _, x, y, step_x, step_y = placed
+    area = cv2.floodFill(mask, None, (column, row), (2,), flags=8)[0]
+    contour = cv2.findContours((mask == 2).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][0]
+    corners = cv2.convexHull(contour) + np.array([(0, 0), (1, 0), (0, 1), (1, 1)])
+    points = corners.reshape(-1, 2) * (step_x, step_y) + (x, y)
+    return Shape(points.astype(np.float32), max(area, cv2.contourArea(contour)) * step_x * step_y, score)
