@@ -6,6 +6,12 @@ import numpy as np
 
 from inspector_drivers.simulator import Scene, Simulator
 
+LAWS_TAPS = {
+    "L": np.array([1, 4, 6, 4, 1]) / 16,
+    "E": np.array([-1, -2, 0, 2, 1]) / 6,
+    "S": np.array([-1, 0, 2, 0, -1]) / 4,
+}
+
 
 def to_8_bits(values):
     return np.clip(values, 0, 255).round().astype(np.uint8)

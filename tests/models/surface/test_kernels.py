@@ -13,8 +13,8 @@ from inspector_models.surface.features.laws import BLOCK, MASKS, SPACE_SIGMA, la
 from inspector_models.surface.features.light import remove_shading
 from inspector_models.surface.features.peaks import contrast_peaks
 from inspector_models.surface.outline.threshold import close, iterative_threshold
+from tests.support.materials import LAWS_TAPS
 
-TAPS = {"L": np.array([1, 4, 6, 4, 1]) / 16, "E": np.array([-1, -2, 0, 2, 1]) / 6, "S": np.array([-1, 0, 2, 0, -1]) / 4}
 sides, seeds = st.integers(8, 70), st.integers(0, 1000)
 
 
@@ -24,8 +24,10 @@ def laws_by_opencv(image):
     def block_sums(plane):
         return np.add.reduceat(np.add.reduceat(plane, starts[0], axis=0), starts[1], axis=1)
 
-    magnitudes = [np.abs(cv2.sepFilter2D(image, cv2.CV_64F, TAPS[along], TAPS[down])) for down, along in MASKS]
-    smooth = cv2.sepFilter2D(image, cv2.CV_64F, TAPS["L"], TAPS["L"])
+    magnitudes = [
+        np.abs(cv2.sepFilter2D(image, cv2.CV_64F, LAWS_TAPS[along], LAWS_TAPS[down])) for down, along in MASKS
+    ]
+    smooth = cv2.sepFilter2D(image, cv2.CV_64F, LAWS_TAPS["L"], LAWS_TAPS["L"])
     rows, columns = image.shape[0] // 2, image.shape[1] // 2
     half = smooth[: 2 * rows, : 2 * columns].reshape(rows, 2, columns, 2).mean(axis=(1, 3))
     return np.dstack([block_sums(plane) / block_sums(np.ones(image.shape)) for plane in magnitudes]), half

@@ -55,7 +55,8 @@ class Flagged:
         x, y = (self.columns + 0.5) * CELL, (self.rows + 0.5) * CELL
         beyond = np.column_stack([left - x, top - y, x - right, y - bottom])
         beyond[(self._scores < _HALO * shape.score) & (self._tones != side)] /= _HALO_REACH
-        kept = (beyond > (self._reaches.max(axis=1) if side is None else self._reaches[:, side])).any(axis=1)
+        reaches = self._reaches.max(axis=1) if side is None else self._reaches[:, side]
+        kept = np.asarray((beyond > reaches).any(axis=1))
         kept[self._scores.argmax()] = False
         self.rows, self.columns, self._scores = self.rows[kept], self.columns[kept], self._scores[kept]
         self._reaches, self._tones = self._reaches[kept], self._tones[kept]

@@ -1,0 +1,79 @@
+"""False alarms, training, start-up and the rate of `inspect`, through the installed command.
+
+Usage: python -m benchmarks.detection, from the repository's root, on Linux.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from inspector.evaluation.speed import one_core, yardstick
+from tests.support.materials import cloth, write_images, write_shaken_clip
+
+COMMAND = str(Path(sys.executable).with_name("inspector"))
+
+
+def run(*arguments, cores=None):
+    """Standard output, seconds, and peak megabytes."""
+    start = time.perf_counter()
+    pin = (lambda: os.sched_setaffinity(0, cores)) if cores else None
+    process = subprocess.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.PIPE, text=True, preexec_fn=pin)
+    output = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(status) > 1:
+        sys.exit(f"failed: {arguments}")
+    return output, time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def quickest(*arguments, **options):
+    return min(run(*arguments, **options)[1] for _ in range(3))
+
+
+def good_share(*arguments):
+    messages = map(json.loads, run("inspect", *arguments, "--json")[0].splitlines())
+    verdicts = [message["verdict"] for message in messages if message["type"] == "frame"]
+    return f"{verdicts.count('good')} of {len(verdicts)} good"
+
+
+def main(folder):
+    model = folder / "model"
+    for scene in ("seed=1", "seed=2&colour=1", "seed=3&margin=60&wander=30&shading=0.3"):
+        run("train", f"sim://?defects=0&{scene}", "--frames", 20, "-o", model)
+        print(f"{scene}:", good_share(f"sim://?defects=0&{scene}", "--start", 100, "--frames", 2000, "-m", model))
+    clip = write_shaken_clip(folder / "clip.mp4", 1100)
+    run("train", clip, "--end", 100, "-o", model)
+    print("shaken H.264 clip, trained on its first 4 s:", good_share(clip, "--start", 100, "-m", model))
+
+    for side in (1000, 3200):
+        images = write_images(folder / f"train{side}", cloth(20, width=side, height=side))
+        _, seconds, megabytes = run("train", images, "-o", model)
+        print(f"train on twenty {side}x{side} PNGs: {seconds:.1f} s, {megabytes:.0f} MB")
+        print(f"inspect one of them: {quickest('inspect', images / '0.png', '-m', model):.2f} s")
+    print(f"--help: {quickest('--help'):.2f} s")
+
+    for width, height, count in ((640, 480, 2000), (4096, 256, 600), (4000, 3000, 50)):
+        for colour in (False, True):
+            images = cloth(10, width=width, height=height, colour=colour)
+            files = write_images(folder / f"{width}{colour}", images, "bmp")
+            run("train", files, "-o", model)
+            for number in range(10, count):
+                os.link(files / f"{number % 10}.bmp", files / f"{number}.bmp")
+            with one_core():
+                stick = statistics.median(yardstick(image) for image in images * 2)
+            inspect = ("inspect", files, "-m", model, "--json")
+            one, every = (
+                (quickest(*inspect, cores=cores) - quickest(*inspect, "--frames", 2, cores=cores)) / (count - 2) / stick
+                for cores in ({min(os.sched_getaffinity(0))}, None)
+            )
+            kind = f"{width}x{height} {'colour' if colour else 'mono'}"
+            print(f"inspect {kind} BMPs, less start-up: {one:.2f} yardsticks on one core, {every:.2f} on all")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
