@@ -24,13 +24,15 @@ MAX_IMAGES = 20_000
 MAX_CLUSTERS = 100
 PIXEL_AREA = 64 * 64  # images are compared pixel by pixel at this size; finer detail never lines up
 # The weight of each group of features in the descriptor. None depends on where in the image a thing lies.
+# Plain colour counts least, because it follows the light as much as the material.
 DESCRIPTOR = {
     "covariance": 1.0,
     "patches": 1.0,
     "filters": 0.7,
     "relative filters": 0.7,
     "patterns": 0.7,
-    "colour": 0.7,
+    "spots": 0.7,
+    "colour": 0.4,
     "outline": 1.5,
 }
 

@@ -19,7 +19,7 @@ DIMENSIONS = 20  # principal components kept of a patch's 75 values
 MAX_PATCHES = 700  # from one level of one image
 _CHANNEL_GAINS = np.array([1, 2, 2], np.float32)  # colour varies about half as much as lightness
 _FLAT = 0.02  # patches of less contrast are noise, and are not scaled up to match the rest
-_SAMPLE_PICTURES, _SAMPLE_PATCHES = 300, 12_000
+_SAMPLE_PICTURES, _SAMPLE_PATCHES, _SAMPLE_EACH = 300, 12_000, 100  # the most that a vocabulary is learnt from
 
 
 class Vocabulary(NamedTuple):
@@ -54,7 +54,7 @@ def learn_vocabulary(pictures: Sequence[Picture]) -> Vocabulary:
 
     random = np.random.default_rng(0)
     sample = pictures[:: len(pictures) // _SAMPLE_PICTURES + 1]
-    each = _SAMPLE_PATCHES // len(sample)
+    each = min(_SAMPLE_PATCHES // len(sample), _SAMPLE_EACH)
     drawn = [[random.choice(np.concatenate(level).T, each) for level in _patches(picture)] for picture in sample]
     levels = []
     for rows in np.concatenate(drawn, axis=1, dtype=np.float64):

@@ -17,10 +17,9 @@ FOLDS = 3  # each costs a whole fit
 ITEM_SIDE, SURFACE_SIDE = 32, 64  # at these sizes a 7 x 7 filter spans a kernel's germ, or a surface's pits
 BLOCKS = 4
 STRETCH = 0.5  # half of a slender item's width is restored: both its proportions and its markings then show
-# For matrices scaled to a mean square norm of 1.
-COST = 1.0
-TAU = 1.0
-RANK = 4
+# The best in cross-validation on wheat kernels, for matrices scaled to a mean square norm of 1.
+SMM_COST, TAU = 1.0, 1.0
+BILINEAR_COST, RANK = 3.0, 4
 TOLERANCE = 0.01  # a smaller duality gap changes hardly a label
 _CONTOUR_COLUMNS = 5  # the 75 contour and co-occurrence features make a matrix of 15 x 5
 
@@ -85,13 +84,13 @@ def _learn_lenet(lesson: Lesson, machine: Any, settings: dict[str, Any]) -> Lear
 def _bilinear() -> Any:
     from inspector_models.estimators.bilinear import BilinearSVM
 
-    return BilinearSVM(COST, RANK, class_weight="balanced")
+    return BilinearSVM(BILINEAR_COST, RANK, class_weight="balanced")
 
 
 def learn_lenet_smm(lesson: Lesson, **settings: Any) -> Learnt:
     from inspector_models.estimators.smm import SupportMatrixMachine
 
-    return _learn_lenet(lesson, SupportMatrixMachine(COST, TAU, class_weight="balanced", tol=TOLERANCE), settings)
+    return _learn_lenet(lesson, SupportMatrixMachine(SMM_COST, TAU, class_weight="balanced", tol=TOLERANCE), settings)
 
 
 def learn_lenet_bsvm(lesson: Lesson, **settings: Any) -> Learnt:

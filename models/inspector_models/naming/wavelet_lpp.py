@@ -23,7 +23,7 @@ def _features(pictures: Sequence[Picture]) -> NDArray[Any]:
     return np.array([wavelet_moments(picture.grey) for picture in pictures])
 
 
-def _tree_arrays(boosted: Any) -> Arrays:
+def tree_arrays(boosted: Any) -> Arrays:
     """The trees as one table each of features, thresholds, children and votes. A leaf is its own child."""
     shape = (len(boosted.estimators_), _NODES)
     features, thresholds = np.zeros(shape, np.intp), np.zeros(shape)
@@ -39,7 +39,7 @@ def _tree_arrays(boosted: Any) -> Arrays:
     return {"features": features, "thresholds": thresholds, "children": children, "votes": votes}
 
 
-def _vote(arrays: Arrays, rows: NDArray[Any]) -> NDArray[Any]:
+def vote(arrays: Arrays, rows: NDArray[Any]) -> NDArray[Any]:
     points = ((rows - arrays["centre"]) @ arrays["projection"]).astype(np.float32)
     trees = np.arange(len(arrays["votes"]))
     nodes = np.zeros((len(points), len(trees)), np.intp)
@@ -59,7 +59,9 @@ def _fit(rows: NDArray[Any], labels: NDArray[Any], settings: dict[str, Any]) -> 
 
     scaler = StandardScaler().fit(rows)
     scale = np.maximum(scaler.scale_, 1e-6)
-    lpp = LocalityPreservingProjection(DIMENSIONS, **settings)
+    # With few images for its features, LPP finds directions that keep only these neighbours together.
+    ridge = max(1e-3, 0.05 * (rows.shape[1] / len(rows)) ** 2)
+    lpp = LocalityPreservingProjection(DIMENSIONS, ridge=ridge, **settings)
     points = lpp.fit_transform((rows - scaler.mean_) / scale)
     # Leaves of several images keep a tree from being perfect, which would end the boosting at one tree.
     tree = DecisionTreeClassifier(max_depth=DEPTH, min_samples_leaf=min(3, np.bincount(labels).min()), max_features=3)
@@ -69,7 +71,7 @@ def _fit(rows: NDArray[Any], labels: NDArray[Any], settings: dict[str, Any]) -> 
     except ValueError as error:
         raise ModelError("wavelet-lpp finds no difference in texture between the classes; try no --method") from error
     projection = {"centre": scaler.mean_ + lpp.mean_ * scale, "projection": (lpp.components_ / scale).T}
-    return projection | _tree_arrays(boosted)
+    return projection | tree_arrays(boosted)
 
 
 def learn(lesson: Lesson, **settings: Any) -> Learnt:
@@ -77,10 +79,10 @@ def learn(lesson: Lesson, **settings: Any) -> Learnt:
     rows = _features(lesson.pictures)
     held_out = np.zeros((len(rows), lesson.class_count))
     for fold in lesson.folds(FOLDS):
-        held_out[fold] = _vote(_fit(rows[~fold], lesson.labels[~fold], settings), rows[fold])
+        held_out[fold] = vote(_fit(rows[~fold], lesson.labels[~fold], settings), rows[fold])
     gain = calibrate(held_out[None], lesson)
     return Learnt(_fit(rows, lesson.labels, settings) | {"gain": gain}, gain * held_out, {})
 
 
 def score(arrays: Arrays, pictures: Sequence[Picture], groups: Groups) -> NDArray[Any]:
-    return np.asarray(arrays["gain"] * _vote(arrays, _features(pictures)))
+    return np.asarray(arrays["gain"] * vote(arrays, _features(pictures)))

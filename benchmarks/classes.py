@@ -1,0 +1,101 @@
+"""Accuracy and cost of `learn`, `classify` and `cluster`, through the installed command.
+
+    python -m benchmarks.classes accuracy|clusters|learning [METHOD...]
+
+`accuracy` learns each public set's `train` folder and scores its `test` folder. `clusters` gives the table of
+reductions by inputs. `learning` measures time and memory on 1,500 plates and 5,000 kernels, made by turning and
+mirroring the training images.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import balanced_accuracy_score
+
+from inspector_drivers.images import read_image
+from inspector_models.classifier import METHODS
+from tests.support.classes import cluster_accuracy, labelled_paths, maize_pile, write_classes
+from tests.support.service import COMMAND
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+SETS = ("steel-neu", "maize-leaf", "wheat-kernel")
+
+
+def on_one_core():
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
+def run(*arguments):
+    """The command's JSON lines, seconds and peak megabytes, on one core."""
+    began = time.perf_counter()
+    command = [COMMAND, *map(str, arguments), "--json"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, preexec_fn=on_one_core
+    ) as process:
+        lines = [json.loads(line) for line in process.stdout]
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(command)}")
+    return lines, time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def accuracy(scratch, methods):
+    print("| method | set | cross-validated | test | unknown | ms an image | start-up, s |")
+    for method, name in product(methods, SETS):
+        folder, classifier = DATA / "classes" / name, scratch / "classifier"
+        [figures], *_ = run("learn", folder / "train", "-o", classifier, "--method", method)
+        paths, labels = labelled_paths(folder / "test")
+        _, start_up, _ = run("classify", paths[0], "-m", classifier)
+        named, seconds, _ = run("classify", *paths, "-m", classifier)
+        score = balanced_accuracy_score(labels, [row["label"] for row in named])
+        unknown = np.mean([not row["known"] for row in named])
+        each = 1000 * (seconds - start_up) / (len(paths) - 1)
+        print(
+            f"| {method} | {name} | {figures['balanced_accuracy']:.3f} | {score:.3f} | {unknown:.1%} | {each:.1f} "
+            f"| {start_up:.2f} |",
+            flush=True,
+        )
+
+
+def clusters(scratch, methods):
+    def score(paths, labels, *options):
+        found, *_ = run("cluster", *paths, "-k", len(set(labels)), *options)
+        return f"{cluster_accuracy(labels, [row['cluster'] for row in found]):.3f}"
+
+    print("| input | pca | lle | le |")
+    for kind in ("grey", "vote", "rgb", "descriptor"):
+        scores = [score(*maize_pile(DATA), "--input", kind, "--method", method) for method in ("pca", "lle", "le")]
+        print(f"| {kind} | {' | '.join(scores)} |", flush=True)
+    for name in SETS:
+        print(f"all classes of {name}, by default: {score(*labelled_paths(DATA / 'classes' / name / 'train'))}")
+
+
+def enlarged(name, count, folder):
+    paths, labels = labelled_paths(DATA / "classes" / name / "train")
+    images = [read_image(path).pixels for path in paths]
+    turned = [np.rot90(image[:: -1 if turn > 3 else 1], turn) for image in images for turn in range(8)]
+    chosen = np.linspace(0, len(turned) - 1, count).astype(int)
+    return write_classes(folder, [turned[index] for index in chosen], [labels[index // 8] for index in chosen])
+
+
+def learning(scratch, methods):
+    folders = [enlarged("steel-neu", 1500, scratch / "plates"), enlarged("wheat-kernel", 5000, scratch / "kernels")]
+    print("| method | 1,500 plates | 5,000 kernels |")
+    for method in methods:
+        costs = [run("learn", folder, "-o", scratch / "classifier", "--method", method)[1:] for folder in folders]
+        print(f"| {method} | {' | '.join(f'{seconds:.0f} s, {peak:.0f} MB' for seconds, peak in costs)} |", flush=True)
+
+
+if __name__ == "__main__":
+    tables = {table.__name__: table for table in (accuracy, clusters, learning)}
+    if len(sys.argv) < 2 or sys.argv[1] not in tables:
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as temporary:
+        tables[sys.argv[1]](Path(temporary), sys.argv[2:] or list(METHODS))
