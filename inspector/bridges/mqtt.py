@@ -2,17 +2,16 @@
 
 import hashlib
 import logging
-import math
 import queue
 import re
 import ssl
+import threading
 import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import closing
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
@@ -21,12 +20,13 @@ from paho.mqtt.reasoncodes import ReasonCode
 from inspector.errors import InspectorError
 from inspector.feed.bookmark import Bookmark, BookmarkFile
 from inspector.feed.messages import Message, Status
-from inspector.feed.subscriber import Expired, NewJournal, Subscriber
+from inspector.feed.subscriber import Delivery, Expired, NewJournal, Subscriber
 from inspector.feed.text import details
 
 log = logging.getLogger(__name__)
 
 _IN_FLIGHT = 10  # unacknowledged messages; brokers accept 20 or more
+_BACKLOG = 50_000  # events held in memory for the broker, about 50 MB; the rest wait in the journal
 _KEEPALIVE_SECONDS = 10
 _ANSWER_SECONDS = 10.0
 _RETRY_SECONDS = 1.0
@@ -154,69 +154,101 @@ class _Connection:
         self._client.loop_stop()
 
 
+class _Parcel(NamedTuple):
+    topic: str
+    payload: bytes
+    bookmark: Bookmark
+
+
+class _Collector(threading.Thread):
+    """Reads the feed whatever the broker does, so that a service which ends during an outage leaves nothing behind."""
+
+    def __init__(self, subscriber: Subscriber, broker: Broker, until_end: bool) -> None:
+        super().__init__(name="feed", daemon=True)
+        self.parcels: queue.Queue[_Parcel] = queue.Queue(_BACKLOG)
+        self.health = b"silent"
+        self.error: Exception | None = None
+        self._subscriber, self._broker, self._until_end = subscriber, broker, until_end
+
+    def run(self) -> None:
+        try:
+            while not (self._until_end and self._subscriber.ended):
+                self._take(self._subscriber.receive(_SILENT_SECONDS))
+        except Exception as error:  # for the main thread to raise
+            self.error = error
+
+    def _take(self, delivery: Delivery | None) -> None:
+        if delivery is None:
+            self.health = b"silent"
+            return
+        message = delivery.message
+        if isinstance(message, Expired | NewJournal):
+            log.warning("%s", details(message))
+        if isinstance(message, Status):
+            self.health = b"silent" if message.ended else b"healthy" if message.healthy else b"faulty"
+        elif delivery.bookmark and not isinstance(message, NewJournal):
+            self.parcels.put(_Parcel(self._broker.topic_of(message), delivery.json, delivery.bookmark))
+
+
 class MqttBridge:
-    """The position moves only past what the broker has acknowledged. During an outage the journal is the queue."""
+    """The saved position moves only past what the broker has acknowledged."""
 
-    def __init__(self, broker: Broker, name: str, subscribe: Callable[[Bookmark | None], Subscriber]) -> None:
-        self._broker, self._name, self._subscribe = broker, name, subscribe
+    def __init__(self, broker: Broker, name: str, position: BookmarkFile) -> None:
+        self._broker, self._name, self._position = broker, name, position
         self._has_worked = False
-        self._recent: deque[tuple[float, Bookmark]] = deque()  # where to resume in order to resend from a time on
+        self._unsent: deque[_Parcel] = deque()  # to send before anything new
+        self._sent: deque[tuple[int, _Parcel]] = deque()
+        self._recent: deque[tuple[float, Bookmark, _Parcel]] = deque()  # acknowledged, with the position before
 
-    def run(self, position: Path, until_end: bool = False) -> None:
-        with closing(BookmarkFile(position)) as file:
-            trouble = None
-            while True:
-                try:
-                    with _Connection(self._broker, self._name) as connection:
-                        log.info("forwarding to %s under %s/", self._broker, self._broker.topic)
-                        time.sleep(_REJOIN_SECONDS if trouble else 0)
-                        trouble = None
-                        with self._subscribe(file.saved) as subscriber:
-                            self._forward(subscriber, connection, file, until_end)
-                        return
-                except OSError as error:
-                    if isinstance(error, _Refusal) and not self._has_worked:
-                        raise InspectorError(f"cannot use the broker at {self._broker}: {error}") from error
-                    if trouble != (trouble := error.strerror or str(error)):
-                        log.warning("waiting for the broker at %s: %s", self._broker, trouble)
-                if self._recent:
-                    file.save(self._recent[0][1])
-                    self._recent.clear()
-                time.sleep(_RETRY_SECONDS)
+    def run(self, subscriber: Subscriber, until_end: bool = False) -> None:
+        """Forward what `subscriber` delivers. It should begin at the saved position."""
+        collector = _Collector(subscriber, self._broker, until_end)
+        collector.start()
+        trouble = None
+        while True:
+            try:
+                with _Connection(self._broker, self._name) as connection:
+                    log.info("forwarding to %s under %s/", self._broker, self._broker.topic)
+                    time.sleep(_REJOIN_SECONDS if trouble else 0)
+                    trouble = None
+                    self._forward(collector, connection)
+                break
+            except OSError as error:
+                if isinstance(error, _Refusal) and not self._has_worked:
+                    raise InspectorError(f"cannot use the broker at {self._broker}: {error}") from error
+                if trouble != (trouble := error.strerror or str(error)):
+                    log.warning("waiting for the broker at %s: %s", self._broker, trouble)
+            self._rewind()
+            time.sleep(_RETRY_SECONDS)
+        if collector.error:
+            raise collector.error
 
-    def _forward(self, subscriber: Subscriber, connection: _Connection, file: BookmarkFile, until_end: bool) -> None:
-        sent: deque[tuple[int, Bookmark]] = deque()
-        status: Status | None = None
-        health, heard = b"", -math.inf
-        while sent or not (until_end and subscriber.ended):
-            full = len(sent) >= _IN_FLIGHT
-            delivery = None if full else subscriber.receive(0.002 if sent else _TICK_SECONDS)
-            if delivery and isinstance(delivery.message, Status):
-                status, heard = delivery.message, time.monotonic()
-            elif delivery and isinstance(delivery.message, NewJournal):
-                log.warning("%s", details(delivery.message))
-            elif delivery and delivery.bookmark:
-                if isinstance(delivery.message, Expired):
-                    log.warning("%s", details(delivery.message))
-                sent.append(
-                    (connection.publish(self._broker.topic_of(delivery.message), delivery.json), delivery.bookmark)
-                )
-            acknowledged = connection.collect(_TICK_SECONDS if full else 0)
-            while sent and sent[0][0] in acknowledged:
-                self._confirm(sent.popleft()[1], file)
-            acknowledged.intersection_update(id for id, _ in sent)
-            while self._recent and self._recent[0][0] < time.monotonic() - _RESEND_SECONDS:
-                self._recent.popleft()
-            if not full and health != (health := _health(status, time.monotonic() - heard)):
+    def _forward(self, collector: _Collector, connection: _Connection) -> None:
+        health = None
+        while collector.is_alive() or not collector.parcels.empty() or self._unsent or self._sent:
+            if health != (health := collector.health):
                 connection.publish(f"{self._broker.topic}/service", health, retain=True)
+            with suppress(queue.Empty):
+                while len(self._sent) < _IN_FLIGHT:
+                    if not self._unsent:
+                        self._unsent.append(collector.parcels.get(timeout=0 if self._sent else _TICK_SECONDS))
+                    parcel = self._unsent.popleft()
+                    self._sent.append((connection.publish(parcel.topic, parcel.payload), parcel))
+            acknowledged = connection.collect(_TICK_SECONDS if self._sent else 0)
+            while self._sent and self._sent[0][0] in acknowledged:
+                self._confirm(self._sent.popleft()[1])
+            acknowledged.intersection_update(id for id, _ in self._sent)
 
-    def _confirm(self, bookmark: Bookmark, file: BookmarkFile) -> None:
-        self._has_worked = True
-        self._recent.append((time.monotonic(), file.saved or Bookmark(bookmark.journal, 0)))
-        file.save(bookmark)
+    def _confirm(self, parcel: _Parcel) -> None:
+        now, self._has_worked = time.monotonic(), True
+        self._recent.append((now, self._position.saved or Bookmark(parcel.bookmark.journal, 0), parcel))
+        while self._recent[0][0] < now - _RESEND_SECONDS:
+            self._recent.popleft()
+        self._position.save(parcel.bookmark)
 
-
-def _health(status: Status | None, silence: float) -> bytes:
-    if status is None or status.ended or silence > _SILENT_SECONDS:
-        return b"silent"
-    return b"healthy" if status.healthy else b"faulty"
+    def _rewind(self) -> None:
+        if self._recent:
+            self._position.save(self._recent[0][1])
+        self._unsent = deque([*(entry[-1] for entry in (*self._recent, *self._sent)), *self._unsent])
+        self._recent.clear()
+        self._sent.clear()

@@ -6,7 +6,7 @@ import os
 import signal
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -46,7 +46,8 @@ def mqtt(
         from inspector.bridges.addresses import host_and_port
         from inspector.bridges.mqtt import Broker, MqttBridge, tls_context
         from inspector.feed.address import locate
-        from inspector.feed.subscriber import Bookmark, ClientKeys, Subscriber
+        from inspector.feed.bookmark import BookmarkFile
+        from inspector.feed.subscriber import ClientKeys, Subscriber
 
         if (password_file and username is None) or (key_file and not cert_file):
             raise InspectorError("--password-file needs --username, and --key-file needs --cert-file")
@@ -63,14 +64,18 @@ def mqtt(
         keys = ClientKeys.load(client_key, server_key)
         feed = locate(endpoint, state, keys).feed
         name = plant.bridge_name(str(state.resolve() if state else feed))
-
-        def subscribe(after: Bookmark | None) -> Subscriber:
-            return Subscriber(
-                endpoint, from_start=True, after=after, state=state, keys=keys, frames=False, unknown=True
+        with closing(BookmarkFile(position or Path(typer.get_app_dir("inspector"), f"{name}.position"))) as file:
+            subscriber = Subscriber(
+                endpoint,
+                from_start=True,
+                until_end=until_end,
+                after=file.saved,
+                state=state,
+                keys=keys,
+                frames=False,
+                unknown=True,
             )
-
-        position = position or Path(typer.get_app_dir("inspector"), f"{name}.position")
-        MqttBridge(plant, name, subscribe).run(position, until_end)
+            MqttBridge(plant, name, file).run(subscriber, until_end)
 
 
 @bridges.command()

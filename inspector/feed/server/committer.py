@@ -65,6 +65,8 @@ class Committer:
     @property
     def fault(self) -> str | None:
         since = self._busy_since
+        if not (self._stopping or self._thread.is_alive()):
+            return "the journal's thread has failed; restart the service"
         if self._failure is None and since is not None and time.monotonic() - since > _STALL_SECONDS:
             return "the journal's disk does not respond; events wait in memory"
         return self._failure

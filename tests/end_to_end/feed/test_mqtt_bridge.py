@@ -14,7 +14,7 @@ import pytest
 from paho.mqtt import client as paho
 
 from inspector.feed.journal import Journal
-from tests.support.feed import defect, free_port, wait_until
+from tests.support.feed import defect, free_endpoint, free_port, wait_until
 from tests.support.feed_processes import Background, serving
 from tests.support.service import Line
 
@@ -110,6 +110,20 @@ def test_every_event_arrives_though_broker_and_bridge_are_killed_mid_run(command
     assert {message.qos for message in events} == {1}
     assert not any(message.payload.endswith(b'"seq":1}') for message in heard[restart:])
     assert b"healthy" in payloads(heard, "mill/1/service")
+
+
+@needs_mosquitto
+def test_a_run_that_ends_while_the_broker_is_away_still_arrives(command, tmp_path):
+    port, endpoint = free_port(), free_endpoint()
+    options = ["--broker", f"127.0.0.1:{port}", "--topic", "mill/1", "--position", "place", "--until-end"]
+    with Background(tmp_path, command, "bridge", "mqtt", endpoint, *options) as bridge:
+        bridge.expect("waiting for the broker")
+        with serving(tmp_path / "state", endpoint) as feed:
+            feed.submit(map(defect, range(50)))
+            feed.end(1.5)
+        with mosquitto(tmp_path, port), plant(port) as heard:
+            bridge.end()
+            wait_until(lambda: len(payloads(heard, "mill/1/defect/cam0")) == 50)
 
 
 @needs_mosquitto
