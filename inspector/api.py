@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -109,26 +108,17 @@ def messages(
 ) -> Generator[Message, None, None]:
     """All that `inspect --json` prints: verdicts, and the defects, items, gaps, alarms and rolls made of them."""
     inspector, geometry = _inspector(model, settings), geometry or Geometry()
-    options = SourceOptions(frames=frames, bit_depth=settings.get("bit_depth"))
+    depth = settings.get("bit_depth")
     specs, arrays = _split(images)
     if specs:
-        return _tell(inspect_here(find_recordings(specs, options, geometry), inspector), frames)
-    if geometry.mm_per_second:
+        recordings = find_recordings(specs, SourceOptions(frames=frames, bit_depth=depth), geometry)
+        inspected = inspect_here(recordings, inspector)
+    elif geometry.mm_per_second:
         raise InspectorError("a set speed needs the frames' times, and arrays have none")
-    return _tell(_inspect_arrays(islice(arrays, frames), inspector, geometry.for_source("parts"), options), frames)
-
-
-def _inspect_arrays(
-    arrays: Iterable[Any], inspector: Inspector, geometry: Geometry, options: SourceOptions
-) -> Generator[Inspected, None, None]:
-    frames = as_frames(arrays, options.bit_depth, _trained_depth(inspector))
-    with closing(inspect_frames(frames, inspector, geometry)) as results:
-        yield Inspected("array", geometry, results)
-
-
-def _tell(inspected: Generator[Inspected, None, None], limit: int | None) -> Generator[Message, None, None]:
-    with closing(inspected):
-        yield from tell(inspected, limit=limit, grading=GradingRules().model_dump(mode="json"))
+    else:
+        own, settled = as_frames(arrays, depth, _trained_depth(inspector)), geometry.for_source("parts")
+        inspected = [Inspected("array", settled, lambda count: inspect_frames(islice(own, count), inspector, settled))]
+    return tell(inspected, limit=frames, grading=GradingRules().model_dump(mode="json"))
 
 
 def _inspector(model: Model, settings: Settings) -> Inspector:

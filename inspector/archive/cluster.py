@@ -6,8 +6,9 @@ import tempfile
 import uuid
 import warnings
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ from inspector_drivers.frames import Loss
 try:
     import distributed
     from dask.delayed import delayed
+    from distributed.comm.addressing import get_address_host_port, normalize_address
+    from distributed.comm.core import CommClosedError
 except ImportError as error:
     raise InspectorError("--scheduler needs Dask: install surface-inspector[dask]") from error
 
@@ -28,32 +31,10 @@ FIRST_WORKER_SECONDS = 120  # a cluster that was started a moment ago may still 
 TASKS_PER_THREAD = 4  # are submitted ahead; their results wait in the workers' memory until it is their turn
 
 
-def inspect_on_cluster(
-    address: str, recordings: Sequence[Recording], inspector: Inspector, model: Path | None, classifier: Path | None
-) -> Generator[Inspected, None, None]:
-    """The workers must see the recordings under the same paths. The model and the classifier are sent to them."""
-    if live := next((recording for recording in recordings if recording.live), None):
-        raise InspectorError(f"{live.specs[0]} is live, and a cluster inspects only recordings")
-    files = tuple(path.read_bytes() if path else None for path in (model, classifier))
-    settings = {"tuning": inspector.tuning, "crops": inspector.crops, "accept": inspector.accept}
-    with _connect(address) as client:
-        # Unlike scattered data, a task's result can be made again when the workers that held it have died.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            shared = client.compute(delayed((*files, settings), traverse=False, name=f"models-{uuid.uuid4().hex}"))
-        waiting, running = deque(enumerate(recordings)), deque[tuple[Recording, Any]]()
-        while waiting or running:
-            room = TASKS_PER_THREAD * max(sum(client.nthreads().values()), 1)
-            while waiting and len(running) < room:
-                index, recording = waiting.popleft()
-                task = _Task(recording, Path.cwd())
-                key = f"inspect-{uuid.uuid4().hex}"
-                running.append((recording, client.submit(task, shared, key=key, priority=-index)))
-            recording, future = running.popleft()
-            yield Inspected(recording.specs[0], recording.geometry, _result(future, recording.specs[0], address))
-
-
-def _connect(address: str) -> Any:
+def connect(address: str) -> Any:
+    """A client of a cluster that has a worker."""
     try:
+        get_address_host_port(normalize_address(address), strict=True)
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InspectorError(f"cannot reach a Dask scheduler at {address}: {error}") from error
@@ -65,14 +46,34 @@ def _connect(address: str) -> Any:
     return client
 
 
-def _result(future: Any, name: str, address: str) -> list[Verdict | Loss]:
-    try:
-        results: list[Verdict | Loss] = future.result()
-    except distributed.KilledWorker as error:
-        raise InspectorError(f"{name}: every worker that took it died; see the workers' logs") from error
-    except distributed.CancelledError as error:
-        raise InspectorError(f"{name}: the Dask scheduler at {address} went away") from error
-    return results
+def inspect_on_cluster(
+    client: Any, recordings: Sequence[Recording], inspector: Inspector, model: Path | None, classifier: Path | None
+) -> Iterator[Inspected]:
+    """The workers must see the recordings under the same paths. The model and the classifier are sent to them."""
+    files = tuple(path.read_bytes() if path else None for path in (model, classifier))
+    settings = {"tuning": inspector.tuning, "crops": inspector.crops, "accept": inspector.accept}
+    # Dask advises scattering data this large, but only a task's result outlives the workers that hold it.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        shared = client.compute(delayed((*files, settings), traverse=False, name=f"models-{uuid.uuid4().hex}"))
+    waiting, running = deque(enumerate(recordings)), deque[tuple[Recording, Any]]()
+    while waiting or running:
+        try:
+            room = TASKS_PER_THREAD * max(sum(client.nthreads().values()), 1)
+            while waiting and len(running) < room:
+                index, recording = waiting.popleft()
+                task, key = _Task(recording, Path.cwd()), f"inspect-{uuid.uuid4().hex}"
+                running.append((recording, client.submit(task, shared, key=key, priority=-index)))
+            recording, future = running.popleft()
+            results = future.result()
+        except distributed.KilledWorker as error:
+            raise InspectorError(f"{recording.specs[0]}: every worker that took it died; see their logs") from error
+        except (distributed.CancelledError, CommClosedError) as error:
+            raise InspectorError("the connection to the Dask scheduler was lost") from error
+        yield Inspected(recording.specs[0], recording.geometry, partial(_hand_over, results))
+
+
+def _hand_over(results: list[Verdict | Loss], _wanted: int | None) -> Generator[Verdict | Loss, None, None]:
+    yield from results
 
 
 class _Task:
@@ -93,7 +94,7 @@ class _Task:
                 paths.append(Path(folder, name) if contents else None)
                 Path(folder, name).write_bytes(contents or b"")
             # One thread, since the worker runs as many tasks as it has threads.
-            results = self._recording.inspect(Inspector.load(*paths, **settings), threads=1)
+            results = self._recording.inspect(Inspector.load(*paths, **settings), 1, self._recording.options.frames)
             return [replace(result, source=self._as_given(result.source)) for result in results]
 
     def _anchor(self, spec: str) -> str:

@@ -10,8 +10,9 @@ class CropStore:
         self._database = sqlite3.connect("")  # a temporary file, which SQLite removes
         self._database.execute("CREATE TABLE crops (id TEXT PRIMARY KEY, png BLOB)")
 
-    def put(self, id: str, png: bytes) -> None:
-        self._database.execute("INSERT OR REPLACE INTO crops VALUES (?, ?)", (id, png))
+    def put(self, crops: dict[str, bytes]) -> None:
+        if crops:
+            self._database.executemany("INSERT OR REPLACE INTO crops VALUES (?, ?)", crops.items())
 
     def get(self, id: str) -> bytes | None:
         row = self._database.execute("SELECT png FROM crops WHERE id = ?", (id,)).fetchone()

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -55,13 +55,14 @@ class Job:
         with ExitStack() as stack:
             crops = stack.enter_context(closing(CropStore()))
             messages = tell(
-                stack.enter_context(closing(self._inspect(recordings, inspector))),
+                self._inspect(recordings, inspector, stack),
                 limit=self.options.frames,
                 camera=self.camera or DEFAULT_CAMERA,
                 article=self.article,
                 grading=self.grading.model_dump(mode="json"),
-                keep_crop=crops.put,
+                keep_crops=crops.put,
             )
+            stack.callback(messages.close)
             for batch in progress(_by_frame(messages), "Inspecting", self._length(recordings)):
                 for message in batch:
                     if line := message.model_dump_json() if as_json else totals.add(message):
@@ -98,14 +99,18 @@ class Job:
             for index, recording in enumerate(recordings, 1)
         ]
 
-    def _inspect(self, recordings: list[Recording], inspector: Inspector) -> Generator[Inspected, None, None]:
+    def _inspect(self, recordings: list[Recording], inspector: Inspector, stack: ExitStack) -> Iterable[Inspected]:
         if self.scheduler is None:
             return inspect_here(recordings, inspector, self.threads)
         if self.threads:
             raise InspectorError("--threads has no effect on a cluster, whose workers have their own")
-        from inspector.archive.cluster import inspect_on_cluster
+        from inspector.archive.cluster import connect, inspect_on_cluster
 
-        return inspect_on_cluster(self.scheduler, recordings, inspector, self.model, self.classifier)
+        if live := next((recording for recording in recordings if recording.live), None):
+            raise InspectorError(f"{live.specs[0]} is live, and a cluster inspects only recordings")
+        return inspect_on_cluster(
+            stack.enter_context(connect(self.scheduler)), recordings, inspector, self.model, self.classifier
+        )
 
     def _length(self, recordings: list[Recording]) -> int | None:
         lengths = [recording.length for recording in recordings if recording.length is not None]

@@ -1,6 +1,6 @@
 """From one recording to its verdicts."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -17,11 +17,11 @@ from inspector_drivers.options import SourceOptions
 
 
 class Inspected(NamedTuple):
-    """One recording's verdicts and losses, in order, numbered from 0."""
+    """One recording's verdicts and losses, in order and numbered from 0."""
 
     name: str
     geometry: Geometry
-    results: Iterable[Verdict | Loss]
+    results: Callable[[int | None], Generator[Verdict | Loss, None, None]]  # takes the number of frames still wanted
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +35,10 @@ class Recording:
     live: bool
     drawings: Drawings | None = None
 
-    def inspect(self, inspector: Inspector, threads: int | None = None) -> Generator[Verdict | Loss, None, None]:
-        with open_sources(self.specs, self.options) as source:
+    def inspect(
+        self, inspector: Inspector, threads: int | None, frames: int | None
+    ) -> Generator[Verdict | Loss, None, None]:
+        with open_sources(self.specs, replace(self.options, frames=frames)) as source:
             yield from inspect_frames(source, inspector, self.geometry, threads, self.drawings)
 
 

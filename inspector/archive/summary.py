@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from inspector.feed.messages import Alarm, Defect, FrameMessage, Gap, Item, Message
 from inspector.roll.ledger import Ledger
-from inspector.roll.summary import Summary, assess
+from inspector.roll.summary import assess
 
 
 class Totals:
@@ -41,12 +41,12 @@ class Totals:
         if self._items:
             yield _counted(self._items.total(), "item") + _by_label(self._items)
         elif self._defects:
-            area = f", {self._area:,} pixels at first sight"
+            area = f", with an area of {self._area:,} pixels where first seen"
             yield _counted(self._defects.total(), "defect") + area + _by_label(self._defects)
         for roll in ledger.rolls:
             summary = assess(roll).summary
             if summary.length_mm is not None:
-                yield _describe_roll(summary)
+                yield summary.in_words()
 
 
 def _counted(count: int, noun: str) -> str:
@@ -79,11 +79,3 @@ def _describe_defect(defect: Defect) -> str:
 def _describe_gap(gap: Gap) -> str:
     last = f" to {gap.first_frame + gap.count - 1}" if gap.count and gap.count > 1 else ""
     return f"{gap.source or gap.camera} frame {gap.first_frame}{last}: not inspected: {gap.reason}"
-
-
-def _describe_roll(summary: Summary) -> str:
-    grade = summary.grade
-    line = f"{summary.roll}: {(summary.length_mm or 0) / 1000:,.2f} m, {_counted(summary.defects, 'defect')}"
-    if grade.points_per_100 is not None:
-        line += f", {grade.points_per_100:.1f} points per 100 square {grade.unit} (limit {grade.limit:g})"
-    return f"{line}: {grade.result}. {grade.reason}"

@@ -9,6 +9,7 @@ import typer
 
 from inspector.cli import options
 from inspector.cli.terminal import progress
+from inspector.errors import InspectorError
 
 app = typer.Typer()
 
@@ -86,6 +87,8 @@ def inspect(
         from inspector.archive.configuring import configure
 
         job = configure(job, config)
+    elif camera or article:
+        raise InspectorError("--camera and --article choose from the line.toml of --config")
     if isinstance(sys.stdout, io.TextIOWrapper):
         # JSON is UTF-8 whatever the console's code page, and no file's name may stop a summary.
         sys.stdout.reconfigure(encoding="utf-8" if as_json else None, errors="backslashreplace")

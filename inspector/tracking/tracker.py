@@ -105,8 +105,10 @@ class Tracker:
         self._end_roll()
         self._coverage.restart(resume_mm, resume_frames)
         self._out.roll = roll
-        self._started = RollEvent(
-            camera=self.camera, roll=roll, state="started", article=article, grading=grading, source=source
+        named = {"roll": roll, "article": article, "grading": grading, "source": source}
+        along = self.geometry.offset_along_mm or None
+        self._started = RollEvent.model_validate(
+            {"camera": self.camera, "state": "started", "along_mm": along, **named}
         )
         self._out.events.append(self._started)
         return self._take()
@@ -242,6 +244,6 @@ class Tracker:
             across, width = self.material_mm
             length = coverage.ruler.along(coverage.ruler.origin, coverage.front)[1] if coverage.measured else None
             totals = {"length_mm": length, "across_mm": across, "width_mm": width, "frames": coverage.frames}
-            named = self._started.model_dump(include={"camera", "roll", "article", "grading", "source"})
+            named = self._started.model_dump(include={"camera", "roll", "article", "grading", "source", "along_mm"})
             self._out.events.append(RollEvent(state="ended", **named, **totals))
         self._started = self._out.roll = None

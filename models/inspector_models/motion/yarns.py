@@ -29,7 +29,7 @@ def shift_of_yarns(previous: Pixels, current: Pixels) -> tuple[float, float] | N
 def _profile(grey: Pixels, axis: int, third: int) -> Pixels:
     means = cv2.reduce(np.array_split(grey, 3, axis)[third], axis, cv2.REDUCE_AVG, dtype=cv2.CV_32F).reshape(1, -1)
     contrast = (means / (cv2.blur(means, (2 * SHADING_REACH + 1, 1)) + 1e-3) - 1)[:, SHADING_REACH:-SHADING_REACH]
-    return cv2.resize(contrast, None, fx=STEPS, fy=1, interpolation=cv2.INTER_LANCZOS4)[0].astype(np.float64)
+    return np.asarray(cv2.resize(contrast, None, fx=STEPS, fy=1, interpolation=cv2.INTER_LANCZOS4)[0], np.float64)
 
 
 def _match(previous: Pixels, current: Pixels) -> float | None:
