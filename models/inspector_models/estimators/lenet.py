@@ -58,6 +58,7 @@ class LENet(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             axes = np.linalg.eigh(covariance)[1][:, -max(_PATCH_COMPONENTS, count) :]
             lively = patches[contrast >= 0.1 * contrast.mean()] @ axes
             vectors = LocalityPreservingProjection(count).fit(lively).components_ @ axes.T
+            vectors = np.pad(vectors, ((0, count - len(vectors)), (0, 0)))  # plain images span fewer directions
         vectors = vectors - vectors.mean(axis=1, keepdims=True)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12
         return np.asarray(vectors.reshape(count, self.size, self.size), np.float32)

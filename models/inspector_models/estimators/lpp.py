@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import linalg, sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 Graph = Literal["knn", "epsilon"]
@@ -49,12 +50,12 @@ class LocalityPreservingProjection(ClassNamePrefixFeaturesOutMixin, TransformerM
 
     Parameters
     ----------
-    n_components : dimensions to keep, or as many as there are features.
+    n_components : dimensions to keep, or as many as the samples span.
     graph : "knn" joins samples that are each among the other's `n_neighbors` nearest; "epsilon" joins those within
         `epsilon`, by default the median distance to the `n_neighbors`-th nearest.
     weighting : "binary" weighs an edge 1; "heat" weighs it exp(-d**2 / t), by default with `t` twice the mean d**2.
-    ridge : this share of the mean variance is added to both sides. It makes the problem solvable with fewer samples
-        than features, and keeps directions in which nothing varies from counting as the best.
+    ridge : this share of the mean variance is added to both sides. It keeps directions in which little varies from
+        counting as the best.
     """
 
     def __init__(
@@ -82,15 +83,16 @@ class LocalityPreservingProjection(ClassNamePrefixFeaturesOutMixin, TransformerM
         degrees = weights.sum(axis=1)
         self.mean_ = np.average(points, axis=0, weights=degrees)
         points = points - self.mean_
-        spread = (points.T * degrees) @ points / degrees.sum()
+        variances, axes = linalg.eigh((points.T * degrees) @ points / degrees.sum())
+        # A direction in which nothing varies solves the problem trivially, so it is solved within the others.
+        varying = variances >= 1e-9 * variances[-1]
+        variances, axes = variances[varying], axes[:, varying]
+        points = points @ axes
+        spread = np.diag(variances + self.ridge * variances.mean() + 1e-12)
         locality = spread - points.T @ (weights @ points) / degrees.sum()
-        ridge = np.eye(len(spread)) * (self.ridge * np.trace(spread) / len(spread) + 1e-12)
         self._n_features_out = min(self.n_components, len(spread))
-        wanted = (0, self._n_features_out - 1)
-        self.eigenvalues_, vectors = linalg.eigh(locality + ridge, spread + ridge, subset_by_index=wanted)
-        self.components_ = (
-            vectors.T * np.sign(vectors[np.abs(vectors).argmax(axis=0), range(vectors.shape[1])])[:, None]
-        )
+        self.eigenvalues_, vectors = linalg.eigh(locality, spread, subset_by_index=(0, self._n_features_out - 1))
+        self.components_ = svd_flip(None, (axes @ vectors).T, u_based_decision=False)[1]
         return self
 
     def transform(self, X: ArrayLike) -> NDArray[Any]:

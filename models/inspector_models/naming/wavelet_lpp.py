@@ -14,6 +14,8 @@ from inspector_models.naming.lessons import Arrays, Learnt, Lesson, calibrate
 
 FOLDS = 5
 DIMENSIONS = 8
+NEIGHBOURS = 12  # or half a class, where classes are small
+MIN_POINTS, SCATTER = 900, 0.5  # the scatter is in standard deviations
 TREES = 150
 DEPTH = 5  # stumps cannot beat chance among many classes, which stops the boosting
 _NODES = 2 ** (DEPTH + 1) - 1
@@ -61,10 +63,15 @@ def _fit(rows: NDArray[Any], labels: NDArray[Any], settings: dict[str, Any]) -> 
     scale = np.maximum(scaler.scale_, 1e-6)
     # With few images for its features, LPP finds directions that keep only these neighbours together.
     ridge = max(1e-3, 0.05 * (rows.shape[1] / len(rows)) ** 2)
-    lpp = LocalityPreservingProjection(DIMENSIONS, ridge=ridge, **settings)
+    neighbours = int(np.clip(np.bincount(labels).mean() // 2, 2, NEIGHBOURS))
+    lpp = LocalityPreservingProjection(DIMENSIONS, n_neighbors=neighbours, ridge=ridge, **settings)
     points = lpp.fit_transform((rows - scaler.mean_) / scale)
-    # Leaves of several images keep a tree from being perfect, which would end the boosting at one tree.
-    tree = DecisionTreeClassifier(max_depth=DEPTH, min_samples_leaf=min(3, np.bincount(labels).min()), max_features=3)
+    # A tree that makes no mistake ends the boosting, and on a few images the first one would. Scattered copies avert it.
+    copies = -(-MIN_POINTS // len(points))
+    scatter = np.random.default_rng(0).normal(0, SCATTER, (copies, *points.shape)) * points.std(axis=0)
+    scatter[0] = 0
+    points, labels = np.concatenate(points + scatter), np.tile(labels, copies)
+    tree = DecisionTreeClassifier(max_depth=DEPTH, min_samples_leaf=3, max_features="sqrt")
     boosted = AdaBoostClassifier(tree, n_estimators=TREES, random_state=0)
     try:
         boosted.fit(points, labels, sample_weight=compute_sample_weight("balanced", labels))
