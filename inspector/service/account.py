@@ -63,6 +63,9 @@ class Account:
         self._heard = time.monotonic()
         self._unjudged: Loss | None = None
         self._unjudged_since = 0.0
+        self._gathering = False  # the events of several results go to the journal together
+        self._events: list[Event] = []
+        self._crops: dict[str, bytes] = {}
 
     def recover(self, saved: Progress) -> None:
         """Go on with the roll of an earlier run, and announce the time in between."""
@@ -88,30 +91,15 @@ class Account:
             self.progress.roll, self.progress.position_mm = roll, None
             self._submit(self._tracker.start_roll(roll.id, roll.article, roll.grading, source=roll.source))
 
-    def enter(self, result: Verdict | Loss) -> None:
-        self._heard = time.monotonic()
-        if isinstance(result, Loss):
-            if message := loss_message(result, self.camera):
-                self._feed.publish(message)
-            self.counts["uninspected"] += result.count or 0
-            self.faults, self.last_fault = self.faults + 1, result.reason
-            self.next_frame = max(self.next_frame, result.first_frame + (result.count or 0))
-            self._release_unjudged()
-            self._lose(result)
-            return
-        self._feed.publish(frame_message(result, self.camera))
-        self.counts[result.outcome] += 1
-        self.next_frame, self._accounted_to = result.frame + 1, result.time
-        if isinstance(result, Unjudged):
-            self._gather(losses.loss_of(result.frame, result.time, result.source, str(result.reason)))
-            return
-        if result.outcome == "uninspected":
-            self.faults, self.last_fault = self.faults + 1, result.reason
-        self._release_unjudged()
-        # The tracker may hold this frame until the next, so a crash's gap starts with it and not after it.
-        self.progress.frame, self.progress.time = result.frame, result.time
-        self.position_time = result.time
-        self._submit(self._tracker.observe(result))
+    def enter(self, results: Iterable[Verdict | Loss]) -> None:
+        self._heard, self._gathering = time.monotonic(), True
+        try:
+            for result in results:
+                self._enter(result)
+        finally:
+            self._gathering = False
+            if self._events:
+                self.save()
 
     def lose_time(self, reason: str) -> None:
         """Announce a gap up to now, in which nobody counted the frames."""
@@ -143,9 +131,9 @@ class Account:
 
     def save(self, events: Iterable[Event] = ()) -> None:
         """Journal `events`, and the progress after them."""
-        self._feed.submit(
-            events, self._tracker.crops, {progress_key(self.camera): self.locate().model_dump(mode="json")}
-        )
+        events, crops = [*self._events, *events], self._crops
+        self._events, self._crops = [], {}
+        self._feed.submit(events, crops, {progress_key(self.camera): self.locate().model_dump(mode="json")})
 
     def close(self, *, for_good: bool) -> None:
         """Give each open defect its final event. Unless it is for good, the roll stays open for the next run."""
@@ -159,6 +147,30 @@ class Account:
         if not for_good:
             events = [event for event in self._tracker.finish() if not isinstance(event, RollEvent)]
             self._feed.submit(events, self._tracker.crops)
+
+    def _enter(self, result: Verdict | Loss) -> None:
+        if isinstance(result, Loss):
+            if message := loss_message(result, self.camera):
+                self._feed.publish(message)
+            self.counts["uninspected"] += result.count or 0
+            self.faults, self.last_fault = self.faults + 1, result.reason
+            self.next_frame = max(self.next_frame, result.first_frame + (result.count or 0))
+            self._release_unjudged()
+            self._lose(result)
+            return
+        self._feed.publish(frame_message(result, self.camera))
+        self.counts[result.outcome] += 1
+        self.next_frame, self._accounted_to = result.frame + 1, result.time
+        if isinstance(result, Unjudged):
+            self._gather(losses.loss_of(result.frame, result.time, result.source, str(result.reason)))
+            return
+        if result.outcome == "uninspected":
+            self.faults, self.last_fault = self.faults + 1, result.reason
+        self._release_unjudged()
+        # The tracker may hold this frame until the next, so a crash's gap starts with it and not after it.
+        self.progress.frame, self.progress.time = result.frame, result.time
+        self.position_time = result.time
+        self._submit(self._tracker.observe(result))
 
     def _end_roll(self) -> None:
         events, saved = self._tracker.end_roll(), self.progress
@@ -205,4 +217,7 @@ class Account:
                 self.events[event.type] += 1
             if isinstance(event, Item):
                 self.items[event.label] += 1
-        self.save(events)
+        self._events += events
+        self._crops |= self._tracker.crops
+        if not self._gathering:
+            self.save()

@@ -29,7 +29,7 @@ class CameraProcess:
             stdout=subprocess.PIPE,
             env=os.environ | _ONE_THREAD,
             # Ctrl-C goes to the service alone, which then has the cameras drain.
-            start_new_session=True,
+            process_group=None if os.name == "nt" else 0,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         assert self._process.stdout and self._process.stdin

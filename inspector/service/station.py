@@ -162,10 +162,10 @@ class Station:
             self._silent_ticks = 0
             match report:
                 case say.Results(results):
-                    for result in results:
-                        self.account.enter(result)
-                        if self.on_latency and isinstance(result, Verdict):
-                            self.on_latency(time.time() - result.time)
+                    self.account.enter(results)
+                    if self.on_latency:
+                        for verdict in (result for result in results if isinstance(result, Verdict)):
+                            self.on_latency(time.time() - verdict.time)
                     return
                 case say.Pulse(hung):
                     if hung and self._process:
@@ -243,7 +243,7 @@ class Station:
         self._go_away(ended)
         if is_file and was_running and stuck:  # this very frame may be what brings the process down
             frame = self.account.next_frame
-            self.account.enter(losses.loss_of(frame, time.time(), self.settings.source, self._away_for))
+            self.account.enter([losses.loss_of(frame, time.time(), self.settings.source, self._away_for)])
 
     def _go_away(self, ended: say.Ended) -> None:
         if self.failure is None or self.failure.error != ended.error or not self._away_for:

@@ -45,6 +45,13 @@ Features = Annotated[tuple[tuple[str, Any], ...], BeforeValidator(_as_steps), Af
 class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_not_one(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError("should be a value, not true or false")
+        return value
+
 
 class CameraSettings(Geometry, Table):
     """Where a camera's frames come from, which part of them to inspect, and how they lie on the material."""

@@ -58,7 +58,7 @@ class Article(Recipe):
         return Recipe().model_copy(update=shared | differing | {"features": self.features + own.features})
 
 
-class Limits(JournalLimits):
+class Limits(JournalLimits, Table):
     recordings_mb: PositiveFloat = 20_000  # for all cameras together
     samples_mb: NonNegativeFloat = 500  # likewise
     sample_seconds: PositiveFloat = 60  # between two passed frames that are kept

@@ -16,13 +16,14 @@ import cv2
 
 from inspector.errors import InspectorError
 from inspector.pipeline.inspection import Inspector
-from inspector.pipeline.parallel import usable_cores
+from inspector.pipeline.parallel import map_frames, usable_cores
 from inspector.pipeline.verdict import Verdict
 from inspector.service import losses
 from inspector.service import protocol as say
-from inspector.service.worker.conveyor import Conveyor, Slot
+from inspector.service.worker.conveyor import Conveyor
 from inspector.service.worker.judge import Judges, judge, labels_of, pass_over
 from inspector.service.worker.keeper import Keeper
+from inspector.service.worker.outbox import FILE_BATCH_SECONDS, LIVE_BATCH_SECONDS, Outbox, Outcome
 from inspector.service.worker.pupil import Pupil
 from inspector_drivers.base import renumber
 from inspector_drivers.errors import CameraLost, SourceError
@@ -31,11 +32,14 @@ from inspector_drivers.opening import open_source
 from inspector_models.errors import ModelError
 
 MAX_DEFAULT_THREADS = 8  # past this, Python's share of each frame leaves further threads waiting
+PIXELS_PER_THREAD = 400_000  # in smaller frames, threads lose more by handing over the GIL than they gain
 OPEN_SECONDS = 60.0  # a GigE discovery and the camera's description take a few
 CAMERA_SILENT_SECONDS = 10.0  # the driver asks a silent camera for a sign of life each second
 FRAME_SECONDS = 60.0  # the largest frame that is accepted takes a few
 ORPHAN_SECONDS = 120.0  # far past the service's patience, so that it ends only a process that has no service left
 EXPECTED = (InspectorError, SourceError, ModelError, OSError)
+
+Work = Callable[[Frame | None], Verdict]  # gives one frame its verdict, from the previous frame
 
 
 @dataclass(frozen=True)
@@ -71,9 +75,10 @@ class Worker:
         self._name, self._job, self._channel = name, job, channel
         self._source: Source | None = None
         self._conveyor: Conveyor | None = None
+        self._outbox: Outbox | None = None
         self._latest: tuple[Frame, Verdict] | None = None
         self._drawn: tuple[int, say.Picture] | None = None
-        self._born = time.monotonic()
+        self._moved = time.monotonic()  # when the work last got on, or was not expected to
         self._grabbing = self._stopping = False
         self._changed = threading.Condition()
 
@@ -96,6 +101,7 @@ class Worker:
             _start(partial(self._obey, instructions, source), "orders")
             with self._changed:
                 self._changed.wait_for(lambda: self._grabbing or self._stopping)
+            self._moved = time.monotonic()
             self._inspect_all(frames, source.live)
         finally:
             source.close()
@@ -115,51 +121,68 @@ class Worker:
             yield renumber(taken, offset)
 
     def _inspect_all(self, frames: Iterator[Frame | Loss], live: bool) -> None:
-        count = self._job.camera.threads or min(usable_cores(), MAX_DEFAULT_THREADS)
-        conveyor = self._conveyor = Conveyor(self._deliver, live=live, threads=count)
-        threads = [_start(conveyor.serve, "inspection") for _ in range(count)]
+        outbox = self._outbox = Outbox(self._deliver, LIVE_BATCH_SECONDS if live else FILE_BATCH_SECONDS)
         try:
-            self._grab(frames, live, conveyor)
+            if first := next(frames, None):
+                threads = self._job.camera.threads or default_threads(first)
+                (self._inspect_live if live else self._inspect_file)(chain([first], frames), threads, outbox)
         finally:
             self._grabbing = False
-            conveyor.close()
-            for thread in threads:
-                thread.join()
-            conveyor.tick()
+            outbox.send(at_once=True)
             self._keeper.close()
 
-    def _grab(self, frames: Iterator[Frame | Loss], live: bool, conveyor: Conveyor) -> None:
+    def _inspect_live(self, frames: Iterator[Frame | Loss], threads: int, outbox: Outbox) -> None:
+        conveyor = self._conveyor = Conveyor(outbox, threads)
+        inspecting = [_start(conveyor.serve, "inspection") for _ in range(threads)]
         previous = None
-        for taken in frames:
-            if isinstance(taken, Loss):
-                conveyor.lose(taken)
-                continue
-            if not live and self._mode.holds_files:
+        try:
+            for taken in frames:
+                if isinstance(taken, Loss):
+                    conveyor.lose(taken)
+                else:
+                    conveyor.put(taken, partial(self._work_on(taken), previous))
+                    previous = taken
+        finally:
+            conveyor.close()
+            for thread in inspecting:
+                thread.join()
+
+    def _inspect_file(self, frames: Iterator[Frame | Loss], threads: int, outbox: Outbox) -> None:
+        assigned: dict[int, Work] = {}
+
+        def when_wanted() -> Iterator[Frame | Loss]:
+            for taken in frames:
                 with self._changed:
                     self._changed.wait_for(lambda: not self._mode.holds_files or self._stopping)
-                if self._stopping:
-                    return
-            conveyor.put(taken, self._work_on(taken, previous))
-            previous = taken
+                    if self._stopping:
+                        return
+                    if isinstance(taken, Frame):
+                        assigned[taken.number] = self._work_on(taken)
+                yield taken
 
-    def _work_on(self, frame: Frame, previous: Frame | None) -> Callable[[], Verdict]:
+        def work(frame: Frame, previous: Frame | None) -> Outcome:
+            return frame, assigned.pop(frame.number)(previous)
+
+        for done in map_frames(work, when_wanted(), threads):
+            outbox.add(*((None, done) if isinstance(done, Loss) else done))
+            outbox.send()
+            self._moved = time.monotonic()
+
+    def _work_on(self, frame: Frame) -> Work:
         mode = self._mode
-        if mode.orders.paused:
-            return partial(pass_over, frame, losses.PAUSED)
         if mode.pupil:
             mode.pupil.show(frame)
-            return partial(pass_over, frame, losses.TEACHING)
-        if mode.inspector is None:
-            return partial(pass_over, frame, losses.NO_MODEL)
-        return partial(judge, mode.inspector, frame, previous)
+        if mode.inspector and not (mode.pupil or mode.orders.paused):
+            return partial(judge, mode.inspector, frame)
+        reason = losses.TEACHING if mode.pupil else losses.PAUSED if mode.orders.paused else losses.NO_MODEL
+        return lambda _: pass_over(frame, reason)
 
-    def _deliver(self, slots: list[Slot]) -> None:
-        self._channel.send(say.Results([slot.result for slot in slots if slot.result]))
-        for slot in slots:
-            assert slot.result
-            if slot.frame and isinstance(slot.result, Verdict):
-                self._latest = slot.frame, slot.result
-            self._keeper.keep(slot.frame, slot.result, self._mode.orders.article)
+    def _deliver(self, batch: list[Outcome]) -> None:
+        self._channel.send(say.Results([result for _, result in batch]))
+        for frame, result in batch:
+            if frame and isinstance(result, Verdict):
+                self._latest = frame, result
+            self._keeper.keep(frame, result, self._mode.orders.article)
 
     def _prepare(self, orders: say.Orders, old: Mode | None) -> Mode:
         if old and (old.orders.article, old.orders.recipe) == (orders.article, orders.recipe):
@@ -192,9 +215,11 @@ class Worker:
 
     def _follow(self, orders: say.Orders) -> say.Obeyed:
         try:
-            self._mode = self._prepare(orders, self._mode)
+            mode = self._prepare(orders, self._mode)
         except EXPECTED as error:
             return say.Obeyed(orders, error=str(error))
+        with self._changed:
+            self._mode = mode
         return say.Obeyed(orders, labels_of(self._mode.inspector))
 
     def _picture(self) -> say.Picture:
@@ -217,19 +242,25 @@ class Worker:
                 self._channel.send(say.Pulse(self._hung()))
                 if self._conveyor:
                     self._conveyor.tick()
+                if self._outbox:
+                    self._outbox.send(at_once=True)
                 time.sleep(say.PULSE_SECONDS)
 
     def _hung(self) -> str | None:
-        now = time.monotonic()
-        if self._source is None:
-            return f"the source did not open within {OPEN_SECONDS:.0f} s" if now - self._born > OPEN_SECONDS else None
-        if self._conveyor is None:
-            self._born = now
-            return None
-        answered = self._source.answered_at
-        if self._grabbing and answered is not None and now - max(answered, self._born) > CAMERA_SILENT_SECONDS:
+        now, source = time.monotonic(), self._source
+        if source is None:
+            return f"the source did not open within {OPEN_SECONDS:.0f} s" if now - self._moved > OPEN_SECONDS else None
+        if not self._grabbing or (not source.live and self._mode.holds_files):
+            self._moved = now
+        if source.answered_at is not None and now - max(source.answered_at, self._moved) > CAMERA_SILENT_SECONDS:
             return f"the camera has not answered for {CAMERA_SILENT_SECONDS:.0f} s"
-        return "the inspection of a frame did not end" if self._conveyor.stuck_seconds() > FRAME_SECONDS else None
+        stuck = self._conveyor.stuck_seconds() if self._conveyor else 0.0 if source.live else now - self._moved
+        return f"one frame took more than {FRAME_SECONDS:.0f} s" if stuck > FRAME_SECONDS else None
+
+
+def default_threads(first: Frame | Loss) -> int:
+    pixels = first.pixels.size if isinstance(first, Frame) else MAX_DEFAULT_THREADS * PIXELS_PER_THREAD
+    return min(usable_cores(), MAX_DEFAULT_THREADS, -(-pixels // PIXELS_PER_THREAD))
 
 
 def _start(target: Callable[[], None], name: str) -> threading.Thread:

@@ -1,0 +1,70 @@
+import threading
+import time
+from functools import partial
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from inspector.pipeline.verdict import Verdict
+from inspector.service.losses import OVERLOAD
+from inspector.service.worker import conveyor as module
+from inspector.service.worker.conveyor import Conveyor
+from inspector.service.worker.outbox import Outbox
+from inspector_drivers.frames import Frame, Loss
+
+
+def frame(number, size=1):
+    return Frame(np.broadcast_to(np.uint8(0), (1, size)), number=number, time=number)
+
+
+def verdict(number, seconds=0.0):
+    time.sleep(seconds)
+    return Verdict(number, number, "", "good", 1, 1)
+
+
+def collecting():
+    results = []
+    return results, Outbox(lambda batch: results.extend(result for _, result in batch), batch_seconds=0)
+
+
+@given(st.lists(st.sampled_from(["quick", "slow", "huge", "lost"]), max_size=40), st.integers(1, 4))
+def test_every_frame_leaves_once_and_in_order(kinds, threads):
+    results, outbox = collecting()
+    conveyor = Conveyor(outbox, threads)
+    serving = [threading.Thread(target=conveyor.serve) for _ in range(threads)]
+    for thread in serving:
+        thread.start()
+    for number, kind in enumerate(kinds):
+        if kind == "lost":
+            conveyor.lose(Loss(number, 1, number, number, "incomplete"))
+        else:
+            size = module.MAX_WAITING_BYTES // 2 if kind == "huge" else 1
+            conveyor.put(frame(number, size), partial(verdict, number, 0.002 * (kind == "slow")))
+    conveyor.close()
+    for thread in serving:
+        thread.join()
+    outbox.send(at_once=True)
+    spans = ([r.frame] if isinstance(r, Verdict) else range(r.first_frame, r.first_frame + r.count) for r in results)
+    assert [number for span in spans for number in span] == list(range(len(kinds)))
+
+
+def test_frames_that_waited_too_long_become_one_loss_with_no_further_frame(monkeypatch):
+    results, outbox = collecting()
+    conveyor = Conveyor(outbox, threads=1)
+    monkeypatch.setattr(module, "MAX_WAIT_SECONDS", 1000)
+    for number in range(5):
+        conveyor.put(frame(number), partial(verdict, number))
+    monkeypatch.setattr(module, "MAX_WAIT_SECONDS", -1)
+    conveyor.tick()
+    outbox.send(at_once=True)
+    assert results == [Loss(0, 5, 0, 4, OVERLOAD)]
+
+
+def test_the_waiting_bytes_are_bounded():
+    results, outbox = collecting()
+    conveyor = Conveyor(outbox, threads=1)
+    for number in range(3):
+        conveyor.put(frame(number, module.MAX_WAITING_BYTES // 2), partial(verdict, number))
+    outbox.send(at_once=True)
+    assert results == [Loss(0, 2, 0, 1, OVERLOAD)]
