@@ -249,6 +249,7 @@ class MqttBridge:
     def _rewind(self) -> None:
         if self._recent:
             self._position.save(self._recent[0][1])
-        self._unsent = deque([*(entry[-1] for entry in (*self._recent, *self._sent)), *self._unsent])
+        again = [parcel for _, _, parcel in self._recent] + [parcel for _, parcel in self._sent]
+        self._unsent.extendleft(reversed(again))
         self._recent.clear()
         self._sent.clear()

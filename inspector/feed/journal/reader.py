@@ -1,6 +1,7 @@
 """Reading a journal, whether or not a service is writing it."""
 
 import json
+import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from inspector.feed import wire
 from inspector.feed.journal.tables import APPLICATION_ID, FILE_NAME, VERSION
 from inspector.feed.messages import Defect, Event, Review
 from inspector.feed.requests import PAGE_EVENTS, RollRecord, Span
+from inspector.feed.settings import MEGABYTE
 
 _FIRST_SEQ = "coalesce((SELECT min(seq) FROM events), (SELECT last_seq + 1 FROM head))"
 _ALL_EVENTS = "SELECT seq, body FROM events WHERE seq > :after"
@@ -109,7 +111,8 @@ class Journal:
             database = sqlite3.connect(f"{self.path.resolve().as_uri()}?mode={mode}", uri=True, check_same_thread=False)
             [(application, version)] = database.execute("SELECT * FROM pragma_application_id, pragma_user_version")
         except sqlite3.Error as error:
-            raise InspectorError(f"cannot open the journal {self.path}: {error}") from error
+            cause = error if shutil.disk_usage(self.state).free > MEGABYTE else "its disk is full"
+            raise InspectorError(f"cannot open the journal {self.path}: {cause}") from error
         if application != APPLICATION_ID:
             raise InspectorError(f"{self.path} is not a journal")
         if version > VERSION:

@@ -1,10 +1,11 @@
 """Writing a journal. One process at a time holds a state folder."""
 
+import os
 import sqlite3
 import threading
 import uuid
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from inspector.feed.settings import MEGABYTE, JournalLimits
 
 _STEP = 500  # rows expired in one transaction, so that a commit waits a few milliseconds at most
 _SPARE_BYTES = 4 * MEGABYTE  # kept free inside the file while the disk is full: seconds of the busiest line
+RESERVE_BYTES = 2 * MEGABYTE  # of disk, given up when it fills at a stroke: the alarm and some thousand events
 _KEPT_EVENTS = 10_000  # the newest, which a full disk never takes: subscribers may not have them yet
 
 
@@ -41,6 +43,9 @@ class JournalWriter(Journal):
         self._writing = threading.Lock()
         with ExitStack() as opened:
             opened.callback(_lock(Path(state)).release)
+            self._reserve = Path(state) / "reserve"
+            self.release_reserve()
+            opened.callback(self.release_reserve)
             _create_if_missing(Path(state) / FILE_NAME)
             super().__init__(state)
             self._writer = opened.enter_context(closing(self._connect("rw")))
@@ -97,6 +102,14 @@ class JournalWriter(Journal):
         [(free,)] = self._query("SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size")
         lacking = _SPARE_BYTES - free
         return lacking > 0 and (self._expire_crops(lacking) or self._expire_events(lacking, keep=_KEPT_EVENTS))
+
+    def hold_reserve(self) -> None:
+        if not self._reserve.exists():
+            self._reserve.write_bytes(os.urandom(RESERVE_BYTES))  # zeros would take no room on a compressing disk
+
+    def release_reserve(self) -> None:
+        with suppress(OSError):
+            self._reserve.unlink()
 
     def checkpoint(self) -> None:
         """Fold the write-ahead log into the file, so that the log's space is used again."""

@@ -160,6 +160,7 @@ class Committer:
             self.submit([Entry.of(alarm)], {})
 
     def _recover(self, error: sqlite3.Error) -> None:
+        self._journal.release_reserve()
         with suppress(sqlite3.Error, InspectorError):
             self._journal.checkpoint()
         with suppress(sqlite3.Error, InspectorError):

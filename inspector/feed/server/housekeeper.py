@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from inspector.errors import InspectorError
 from inspector.feed.journal import JournalWriter
+from inspector.feed.journal.writer import RESERVE_BYTES
 from inspector.feed.messages import Alarm
 from inspector.feed.settings import MEGABYTE
 
@@ -39,6 +40,8 @@ class Housekeeper:
             stopping = self._stopping.wait(_ROUND_SECONDS)
             try:
                 self._watch_disk()
+                if self.disk_is_full:
+                    self._journal.checkpoint()
                 while self._journal.expire() or (self.disk_is_full and self._journal.make_room()):
                     self._stopping.wait(_PAUSE_SECONDS)
             except (sqlite3.Error, InspectorError, OSError) as error:
@@ -47,8 +50,13 @@ class Housekeeper:
     def _watch_disk(self) -> None:
         total, _, free = shutil.disk_usage(self._journal.state)
         low = min(_LOW_BYTES, _LOW_SHARE * total)
-        was_full, self.disk_is_full = self.disk_is_full, free < (2 * low if self.disk_is_full else low)
-        if self.disk_is_full and not was_full:
+        plenty = 2 * low + RESERVE_BYTES  # well above `low`, so that the alarm does not come and go
+        if free >= plenty:
+            self.disk_is_full = False
+            self._journal.hold_reserve()
+        elif free < low and not self.disk_is_full:
+            self.disk_is_full = True
+            self._journal.release_reserve()
             text = f"the disk is full ({free // MEGABYTE} MB free): crops, then the oldest events, expire early"
             log.error("%s", text)
             self._alarm(Alarm(camera=None, kind="disk", text=text))

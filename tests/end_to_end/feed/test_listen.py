@@ -61,6 +61,14 @@ def test_listen_resumes_and_ends_quietly(command, tmp_path):
             assert (piped.wait(PATIENCE), piped.stderr.read()) == (0, b"")
 
 
+def test_listen_waits_for_a_state_folder_to_name_its_feed(command, tmp_path):
+    with Background(tmp_path, command, "listen", "--state", "state", "--from-start") as listen:
+        listen.expect("waiting for a service to use state")
+        with serving(tmp_path / "state") as feed:
+            feed.submit([defect("first")])
+            listen.expect("first")
+
+
 def read(path):
     return path.read_text() if path.exists() else ""
 

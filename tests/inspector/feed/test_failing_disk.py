@@ -75,10 +75,11 @@ def test_live_messages_do_not_wait_for_a_stalled_commit(tmp_path, monkeypatch):
 
 
 def test_a_disk_that_is_nearly_full_raises_one_alarm(tmp_path, monkeypatch):
-    monkeypatch.setattr(shutil, "disk_usage", lambda path: (10**12, 10**12, 10**6))
     with serving(tmp_path) as feed:
+        wait_until((tmp_path / "reserve").exists)
+        monkeypatch.setattr(shutil, "disk_usage", lambda path: (10**12, 10**12, 10**6))
         wait_until(lambda: feed.last_seq)
-        assert feed.disk_is_full
+        assert feed.disk_is_full and not (tmp_path / "reserve").exists()
         feed.submit([defect("a")])
         assert feed.flush(PATIENCE)
         assert [event.type for event in feed.journal.events()] == ["alarm", "defect"]
