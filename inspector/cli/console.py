@@ -1,5 +1,6 @@
 """The `console` command."""
 
+import gc
 import signal
 import sys
 import time
@@ -12,6 +13,9 @@ from inspector.cli import options
 from inspector.cli.listen import ClientKey, FeedEndpoint, ServerKey
 
 app = typer.Typer()
+
+# More than a replayed page of events holds. At Python's default, collections take half the time of a replay.
+YOUNG_OBJECTS = 100_000
 
 
 @app.command()
@@ -33,6 +37,7 @@ def console(
     from inspector.console.serving import serve_console
     from inspector.feed.keys import COMMAND_KEY, ClientKeys
 
+    gc.set_threshold(YOUNG_OBJECTS)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     keys = ClientKeys.load(client_key, server_key)
     with (

@@ -60,6 +60,12 @@ class RollBook:
             if record.expired and record.graded and self._ledger.latest(record.roll) is None:
                 self._note(self._ledger.add(record.graded))
 
+    def miss_events(self) -> None:
+        """Events expired before the console could fetch them, so the open rolls are no longer whole."""
+        with self._lock:
+            for roll in self._whole.values():
+                roll.expired |= not roll.ended
+
     def follow(self, status: Status) -> None:
         with self._lock:
             self._status = status
@@ -69,6 +75,11 @@ class RollBook:
         with self._lock:
             running = self._ledger.latest(self._status.roll) if self._status and self._status.roll else None
             return running.first_seq if running else max(self._rolls, default=None)
+
+    def last_ended(self) -> Summary | None:
+        with self._lock:
+            key = max((key for key, roll in self._rolls.items() if roll.id is not None and roll.ended), default=None)
+            return None if key is None else self._summary(key)
 
     def reviewed(self) -> list[Entry]:
         with self._lock:
@@ -82,7 +93,7 @@ class RollBook:
                 for key, roll in sorted(self._rolls.items(), reverse=True)
                 if search.casefold() in f"{roll.id or ''}\n{roll.article or ''}".casefold()
             ]
-            return [(key, self._summaries.get(key) or self._assess(key).summary) for key in keys[:most]]
+            return [(key, self._summary(key)) for key in keys[:most]]
 
     @contextmanager
     def open(self, key: int) -> Iterator[Opened]:
@@ -109,6 +120,9 @@ class RollBook:
     def _live(self, roll: Roll) -> dict[str, CameraStatus] | None:
         """Where the web is, if this is the roll on the line."""
         return self._status.cameras if self._status and self._status.roll == roll.id and not roll.ended else None
+
+    def _summary(self, key: int) -> Summary:
+        return self._summaries.get(key) or self._assess(key).summary
 
     def _assess(self, key: int) -> Assessment:
         roll = self._rolls[key]
@@ -148,6 +162,7 @@ class RollBook:
         with self._lock:
             if key not in self._whole:
                 roll.defects, roll.gaps, roll.views = again.defects, again.gaps, again.views
+                roll.expired = again.expired
                 self._whole[key] = roll
                 self._shelve_oldest()
 
@@ -158,7 +173,9 @@ class RollBook:
         if passes and (passes[0].first_seq == roll.first_seq or passes[0].expired):
             passes[0].closing = roll.closing
             return passes[0]
-        return Roll(roll.id, roll.started, roll.first_seq, roll.items, ended=roll.ended, closing=roll.closing)
+        return Roll(
+            roll.id, roll.started, roll.first_seq, roll.items, ended=roll.ended, closing=roll.closing, expired=True
+        )
 
 
 def _records(roll: Roll) -> int:

@@ -70,11 +70,13 @@ class LineWatch(threading.Thread):
         behind = status is not None and status.last_seq - self._seq > BEHIND_EVENTS
         return {
             "connected": connected,
+            "ended": status is not None and status.ended,
             "heard": status and status.time,
             "condition": condition(recent, connected, self._reasons)._asdict(),
             "line": self._line,
             "cameras": status.cameras if status else {},
             "roll": None if behind or status is None else book.current(),
+            "last_ended": None if behind else book.last_ended(),
             "catching_up": self._seq / status.last_seq if status and behind else None,
             "notices": self._notices,
         }
@@ -87,6 +89,7 @@ class LineWatch(threading.Thread):
                 self._forget()
             case Expired():
                 self._expired = True
+                self.book.miss_events()
             case Event():
                 self._take_event(message)
 

@@ -21,6 +21,10 @@ def union(spans: Iterable[Span]) -> list[Span]:
     return whole
 
 
+def total(spans: Iterable[Span]) -> float:
+    return sum(end - start for start, end in spans)
+
+
 def joined(earlier: Gap, later: Gap) -> Gap | None:
     """One gap for both, if `later` only goes on with `earlier`."""
     if (earlier.reason, earlier.source) != (later.reason, later.source):

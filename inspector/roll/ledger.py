@@ -18,7 +18,6 @@ OnRoll = Defect | Item | Gap | Alarm | RollEvent
 class View:
     """What one camera saw of a roll."""
 
-    started: bool = False
     ended: bool = False
     along_mm: float = 0.0
     length_mm: float | None = None
@@ -49,6 +48,7 @@ class Roll:
     items: deque[ItemEntry]
     ended: datetime | None = None
     article: str | None = None
+    source: str | None = None  # where the roll is one recording
     rules: GradingRules = field(default_factory=GradingRules)
     views: dict[str | None, View] = field(default_factory=dict)
     defects: DefectTable = field(default_factory=DefectTable)
@@ -56,11 +56,7 @@ class Roll:
     gaps: list[Gap] = field(default_factory=list)
     alarms: list[Alarm] = field(default_factory=list)
     closing: dict[str, Any] | None = None  # the summary that was journalled when it ended
-
-    @property
-    def expired(self) -> bool:
-        """Events expire oldest first, so a roll has lost some exactly when a camera's start is missing."""
-        return self.id is not None and not (self.views and all(view.started for view in self.views.values()))
+    expired: bool = False  # some of its events are gone
 
     def copy(self) -> "Roll":
         """The roll as it stands, which later events leave alone."""
@@ -72,6 +68,10 @@ class Roll:
         return self.views.get(camera) or self.views.setdefault(camera, View())
 
     def add(self, event: OnRoll) -> None:
+        # Events expire oldest first, so a roll has lost some when a camera's first event is not its start.
+        is_start = isinstance(event, RollEvent) and event.state == "started"
+        is_first = event.camera not in self.views if event.camera else not self.views
+        self.expired |= is_first and not is_start and self.id is not None
         if event.camera is not None:
             self.view(event.camera)
         match event:
@@ -88,7 +88,7 @@ class Roll:
                 self.alarms.append(event)
             case RollEvent(state="graded"):
                 self.closing = event.summary
-                self.ended = self.ended or event.time
+                self.ended, self.article = self.ended or event.time, event.article
             case RollEvent():
                 self._start_or_end(event)
 
@@ -102,7 +102,7 @@ class Roll:
             self.gaps.append(gap)
 
     def _start_or_end(self, event: RollEvent) -> None:
-        self.article = event.article or self.article
+        self.article, self.source = event.article or self.article, event.source or self.source
         if event.grading is not None:
             self.rules = GradingRules.model_validate(event.grading, extra="ignore")
         view = self.view(event.camera)
@@ -110,8 +110,6 @@ class Roll:
         if view.ended:
             view.length_mm, view.across_mm, view.width_mm = event.length_mm, event.across_mm, event.width_mm
             view.frames = event.frames
-        else:
-            view.started = True
         self.ended = event.time if all(view.ended for view in self.views.values()) else None
 
 

@@ -23,6 +23,7 @@ def read_roll(journal: Journal, roll_id: str | None) -> Roll:
     roll = Ledger(journal.events(record.roll)).latest(record.roll)
     if roll is None:
         raise InspectorError(f"the events of roll {record.roll!r} expired before it was graded")
+    roll.expired |= journal.span().first_seq > (roll.first_seq or 0)  # a running service may have overtaken the reading
     return roll
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
 from inspector.feed.messages import CameraStatus, Event, RollEvent
 from inspector.roll.defects import ALONG, COUNTED, DISMISSED, LABEL, STANDING
-from inspector.roll.gaps import Span, union
+from inspector.roll.gaps import Span, total, union
 from inspector.roll.grading import Grade, GradingRules, Result
 from inspector.roll.ledger import Ledger, Roll, View
 from inspector.roll.points import Counts, score
@@ -25,6 +26,7 @@ class Summary(BaseModel):
 
     roll: str | None
     article: str | None
+    source: str | None = None
     started: AwareDatetime
     ended: AwareDatetime | None
     cameras: tuple[str, ...]
@@ -64,25 +66,38 @@ class Assessment:
     holes: list[Span]  # the stretches that were not inspected, in millimetres
 
 
+class _Area(NamedTuple):
+    length: float
+    uninspected: float
+    graded_length: float
+    width: float
+
+
 def assess(roll: Roll, live: Mapping[str, CameraStatus] | None = None) -> Assessment:
     """Total and grade a roll. `live` gives the web's position while the roll is still running."""
-    views = list(views_so_far(roll, live).values())
+    by_camera = views_so_far(roll, live)
+    views = list(by_camera.values())
     length = max((view.length_mm for view in views if view.length_mm is not None), default=None)
     spans = union((view.across_mm or 0.0, (view.across_mm or 0.0) + view.width_mm) for view in views if view.width_mm)
     edges = (spans[0][0], spans[-1][1]) if spans else None
-    holes = _holes(roll, views, length)
-    uninspected = min(sum(end - start for start, end in holes), length or 0.0)
-    points, total = score(roll.defects, roll.rules, edges)
+    own_holes = [_holes(roll, camera, view, length) for camera, view in by_camera.items()]
+    holes = union(span for spans_of_camera in own_holes for span in spans_of_camera)
+    uninspected = min(total(holes), length or 0.0)
+    points, capped = score(roll.defects, roll.rules, edges)
 
     columns = roll.defects.columns
     counted = columns[STANDING] == COUNTED
     by_label = np.bincount(columns[LABEL][counted].astype(int), minlength=len(roll.defects.labels))
     labels = sorted(zip(roll.defects.labels, by_label.tolist(), strict=True), key=lambda pair: -pair[1])
-    width = roll.rules.width_mm or sum(end - start for start, end in spans)
+    width = roll.rules.width_mm or total(spans)
     unplaced = bool((counted & np.isnan(columns[ALONG])).any())
+    area = None
+    if length is not None and not unplaced:
+        area = _Area(length, uninspected, _graded_length(length, views, own_holes), width)
     summary = Summary(
         roll=roll.id,
         article=roll.article,
+        source=roll.source,
         started=roll.started,
         ended=roll.ended,
         cameras=tuple(camera for camera in roll.views if camera),
@@ -98,7 +113,7 @@ def assess(roll: Roll, live: Mapping[str, CameraStatus] | None = None) -> Assess
         uninspected_frames=sum(gap.count or 0 for gap in roll.gaps),
         uninspected_mm=None if length is None else uninspected,
         alarms=len(roll.alarms),
-        grade=_grade(roll, views, total, length, uninspected, width, unplaced),
+        grade=_grade(roll, views, capped, area),
         rules=roll.rules,
         expired=roll.expired,
     )
@@ -128,37 +143,39 @@ def views_so_far(roll: Roll, live: Mapping[str, CameraStatus] | None) -> dict[st
     return views
 
 
-def _holes(roll: Roll, views: list[View], length: float | None) -> list[Span]:
-    """A stretch counts as inspected only where every camera inspected it."""
-    spans = [(g.along_mm, g.along_mm + g.length_mm) for g in roll.gaps if g.along_mm is not None and g.length_mm]
-    for view in views:
-        if length is None or view.length_mm is None:
-            continue
-        if length - view.length_mm > max(LENGTH_TOLERANCE_MM, LENGTH_TOLERANCE * length):
-            spans.append((view.along_mm + view.length_mm, view.along_mm + length))
+def _holes(roll: Roll, camera: str | None, view: View, length: float | None) -> list[Span]:
+    """The stretches that one camera did not inspect."""
+    gaps = (gap for gap in roll.gaps if gap.camera in (camera, None))
+    spans = [(gap.along_mm, gap.along_mm + gap.length_mm) for gap in gaps if gap.along_mm is not None and gap.length_mm]
+    short = 0.0 if length is None or view.length_mm is None else length - view.length_mm
+    if length and short > max(LENGTH_TOLERANCE_MM, LENGTH_TOLERANCE * length):
+        spans.append((view.along_mm + length - short, view.along_mm + length))
     return union(spans)
 
 
-def _grade(
-    roll: Roll, views: list[View], points: int, length: float | None, uninspected: float, width: float, unplaced: bool
-) -> Grade:
+def _graded_length(length: float, views: list[View], holes: list[list[Span]]) -> float:
+    """Where only some cameras saw a stretch, their defects count, and so does their share of its width."""
+    widths = [view.width_mm or 0.0 for view in views]
+    return length - float(np.average(list(map(total, holes)), weights=widths if any(widths) else None))
+
+
+def _grade(roll: Roll, views: list[View], points: int, area: _Area | None) -> Grade:
     rules = roll.rules
 
-    def without_figure(result: Result, reason: str) -> Grade:
-        return Grade(result=result, reason=reason, unit=rules.unit, limit=rules.limit)
+    def ungraded(reason: str) -> Grade:
+        return Grade(result="ungraded", reason=reason, unit=rules.unit, limit=rules.limit)
 
     if roll.id is None:
-        return without_figure("ungraded", "This material ran outside any roll.")
+        return ungraded("This material ran outside any roll.")
     if roll.expired:
-        return without_figure("ungraded", "Some of the roll's events expired before it was graded.")
-    if length is None and not roll.ended:
-        return without_figure("ungraded", "The roll has not ended, and its length is not known.")
-    if length is None or unplaced:
-        return without_figure("ungraded", "Points need positions in millimetres: a resolution, and a moving web.")
-    if length <= uninspected or not width:
-        return without_figure("ungraded", "No material has been inspected.")
+        return ungraded("Some of the roll's events expired before it was graded.")
+    if area is None:
+        return ungraded("No length is known in millimetres. Points need a resolution and a moving web.")
+    length, uninspected, graded_length, width = area
+    if graded_length < 1 or not width:
+        return ungraded("No material has been inspected.")
 
-    figure = rules.per_100(points, length - uninspected, width)
+    figure = rules.per_100(points, graded_length, width)
     doubt = _doubt(roll, views, length, uninspected)
     result: Result
     if round(figure, 9) > rules.limit:
@@ -176,7 +193,7 @@ def _grade(
         limit=rules.limit,
         points=points,
         points_per_100=figure,
-        graded_length_mm=length - uninspected,
+        graded_length_mm=graded_length,
         width_mm=width,
     )
 

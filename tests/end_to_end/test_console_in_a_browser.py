@@ -104,6 +104,10 @@ def test_a_shift_at_the_line(page, line, cloth_model):
         page.until(lambda: page.all(".crop.dismissed"))
         assert points(page) < points_before and float(page.text("#grade-figure")) < figure_before
 
+        page.click("#map-in")
+        page.until_text("#crops-title", "IN VIEW")
+        page.click("#map-whole")
+        page.until_text("#crops-title", "LATEST")
         page.click(".crop:nth-child(2)")
         page.type("#review-label", AWKWARD)
         page.click("#review-relabel")

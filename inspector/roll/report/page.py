@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
@@ -12,7 +13,7 @@ import jinja2
 import numpy as np
 from PIL import Image
 
-from inspector.roll.defects import COUNTED, DISMISSED, MERGED, STANDING
+from inspector.roll.defects import COUNTED, DISMISSED, MERGED, STANDING, UNLABELLED
 from inspector.roll.grading import MOST_POINTS
 from inspector.roll.ledger import ItemEntry, Roll
 from inspector.roll.mapping import RollMap, draw_map
@@ -37,7 +38,7 @@ def html_report(rolls: Sequence[Roll], crop: CropLookup) -> Iterator[str]:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": _number, "clock": _clock, "when": _when, "ticks": _ticks}
+    environment.filters |= {"number": _number, "clock": _clock, "when": _when, "ticks": _ticks, "short": _short}
     sheets = (_sheet(roll, crop) for roll in rolls)
     title = (rolls[0].id or "") if len(rolls) == 1 else f"{len(rolls)} rolls"
     return environment.get_template("report.html").generate(sheets=sheets, title=title, written=datetime.now(UTC))
@@ -64,6 +65,8 @@ def _sheet(roll: Roll, crop: CropLookup) -> dict[str, Any]:
         "item_pictures": [(item, picture) for item in _item_samples(roll) if (picture := _thumbnail(crop(item.id)))],
         "gaps": roll.gaps[:MOST_ROWS],
         "alarms": roll.alarms[:MOST_ROWS],
+        "several_sources": any(entries[row].source != roll.source for row in worst),
+        "labelled": set(assessment.summary.defects_by_label) - {UNLABELLED},
         "timed": any(entries[row].media_time is not None for row in worst),
     }
 
@@ -114,6 +117,13 @@ def _clock(seconds: float | None) -> str:
 
 def _when(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def _short(source: str | None) -> str:
+    """A file's name and its folder's, which is enough to find it."""
+    if source is None or "://" in source:
+        return (source or "").partition("?")[0]
+    return "/".join(re.split(r"[/\\]", source)[-2:])
 
 
 def _ticks(span: tuple[float, float], most: int) -> list[float]:

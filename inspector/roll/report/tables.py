@@ -120,7 +120,7 @@ def _item_row(item: ItemEntry) -> Row:
 def _roll_row(assessment: Assessment) -> Iterator[Row]:
     summary, grade = assessment.summary, assessment.summary.grade
     yield (
-        summary.model_dump(include={"article", "across_mm", "width_mm", "length_mm"})
+        summary.model_dump(include={"article", "source", "across_mm", "width_mm", "length_mm"})
         | grade.model_dump(include={"points", "points_per_100", "unit", "limit", "graded_length_mm"})
         | {"time": summary.started, "count": summary.defects, "grade": grade.result}
         | {"note": grade.reason + (" Some of its events have expired." if summary.expired else "")}

@@ -3,6 +3,7 @@ import pytest
 from inspector.console import book as book_module
 from inspector.console.book import RollBook, UnknownRollError
 from inspector.feed.messages import Item
+from inspector.feed.requests import RollRecord
 from inspector.roll.summary import closing_event
 from tests.support.rolls import BOX, ROLL, ended, review, scattered, started
 
@@ -65,6 +66,22 @@ def test_a_report_has_all_items_although_the_page_keeps_few():
     items = (Item(id=str(n), frame=n, source="", box=BOX, label="sound", confidence=1, roll=ROLL) for n in range(50))
     line.add(started(), *items)
     assert len(line.book.copy(1).items) == 50
+
+
+def test_an_open_roll_loses_its_grade_when_the_console_misses_events(line):
+    line.add(started())
+    line.book.miss_events()
+    line.add(ended())
+    assert [summary.grade.result for _, summary in line.book.summaries("", 2)] == ["ungraded", "pass"]
+
+
+def test_a_roll_of_which_only_the_grade_is_left_is_listed(line):
+    graded = line.journal[12]
+    book = RollBook(line.replay)
+    for _ in range(2):
+        book.recall(RollRecord(roll="A", first_seq=1, expired=True, graded=graded))
+    [(_, summary)] = book.summaries("", 10)
+    assert summary.model_dump(mode="json") == graded.summary | {"expired": True}
 
 
 def test_an_unknown_roll(line):

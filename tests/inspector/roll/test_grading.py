@@ -115,7 +115,9 @@ def test_cameras_side_by_side_share_one_width_and_one_defect_on_their_seam():
 
 
 def test_a_stretch_that_one_camera_missed_is_not_inspected():
-    assert side_by_side(gap(0, 3000, camera="left")).uninspected_mm == 3000
+    half = side_by_side(gap(0, 3000, camera="left"))
+    assert (half.uninspected_mm, half.grade.graded_length_mm, half.grade.result) == (3000, 98_500, "incomplete")
+    assert side_by_side(gap(0, 3000, camera="left"), gap(0, 3000, camera="right")).grade.graded_length_mm == 97_000
     assert side_by_side(right_length=99_900).grade.result == "pass"
     short = side_by_side(right_length=60_000)
     assert (short.grade.result, short.uninspected_mm) == ("incomplete", 40_000)

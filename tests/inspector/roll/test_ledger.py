@@ -76,6 +76,7 @@ def test_a_roll_with_expired_events_keeps_the_grade_that_it_closed_with(expired)
 
 def test_a_roll_that_lost_events_before_it_closed_has_no_grade():
     assert summary(defect("a", 0), ended()).grade.result == "ungraded"
+    assert summary(defect("a", 0), started(), ended()).grade.result == "ungraded"  # resumed after a restart
 
 
 def test_a_closing_grade_belongs_to_its_own_pass():

@@ -3,6 +3,8 @@
 import { byId, setText } from "./dom.js";
 import { timeOfDay } from "./format.js";
 
+const LONG_NAME = 16; // characters; a longer one is set smaller, on two lines
+
 let lastHeard = null;
 
 function show({ tone, title, detail }, banner, stranded) {
@@ -20,10 +22,14 @@ function show({ tone, title, detail }, banner, stranded) {
 export function showCondition(state) {
   lastHeard = Date.now();
   const since = state.heard ? ` since ${timeOfDay(state.heard)}` : "";
-  const banner = `No word from the inspection service${since}. Material that runs now may not be inspected.`;
+  const banner = state.ended
+    ? "The inspection service has ended. Material that runs now is not inspected."
+    : `No word from the inspection service${since}. Material that runs now may not be inspected.`;
   show(state.condition, state.connected ? "" : banner, false);
-  setText(byId("line-roll"), state.line.roll ?? "–");
-  setText(byId("line-article"), state.line.article ?? "–");
+  for (const [id, name] of [["line-roll", state.line.roll], ["line-article", state.line.article]]) {
+    setText(byId(id), name ?? "–");
+    byId(id).classList.toggle("long", name?.length > LONG_NAME);
+  }
 }
 
 /** The page cannot reach the console, so nothing on it can be trusted. */

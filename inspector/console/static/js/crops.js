@@ -17,8 +17,13 @@ export function resetCrops() {
 
 function picture(id, version) {
   const image = element("img", { src: cropAddress(id, version), alt: "" });
-  image.onerror = () => (image.style.visibility = "hidden");
+  image.onerror = image.onload = ({ type }) => image.classList.toggle("missing", type === "error");
   return image;
+}
+
+/** Pictures could not be fetched while the service was away. */
+export function retryCrops() {
+  for (const image of byId("crops").querySelectorAll(".missing")) image.setAttribute("src", image.src);
 }
 
 const caption = (name, note) => element("span", { class: "caption" }, element("b", {}, name), element("small", {}, note));

@@ -7,16 +7,15 @@ const LIMIT_ON_GAUGE = 2 / 3;
 
 const byLabel = (totals) => totals.map(([label, total]) => `${number(total)} ${label}`).join(" · ");
 
-/** `catchingUp` is the share of the journal that a console which has just started has read. */
-export function showFigures(summary, catchingUp) {
-  showGrade(summary);
+export function showFigures(summary, state) {
+  const items = sum(Object.values(summary?.items_by_label ?? {}));
+  if (items && summary.grade.points == null) showShares(summary.items_by_label, items);
+  else showGrade(summary, state);
   if (!summary) {
-    if (catchingUp != null) setText(byId("grade-reason"), `Reading the journal: ${number(100 * catchingUp)}%`);
     const titles = { defects: "Defects", length: "Length", uninspected: "Not inspected" };
     for (const [id, title] of Object.entries(titles)) setTile(id, { title, figure: "–" });
     return;
   }
-  const items = sum(Object.values(summary.items_by_label));
   if (items && !summary.defects) {
     setTile("defects", { title: "Items", figure: number(items), note: byLabel(Object.entries(summary.items_by_label)) });
   } else {
@@ -34,7 +33,30 @@ export function showFigures(summary, catchingUp) {
   }
 }
 
-function showGrade(summary) {
+/** Items have no four-point grade, so its place goes to the share of each label, the commonest first. */
+function showShares(totals, items) {
+  const [[label, share], ...others] = Object.entries(totals)
+    .sort(([, a], [, b]) => b - a)
+    .map(([name, total]) => [name, (100 * total) / items]);
+  byId("grade").dataset.result = "shares";
+  setText(byId("grade-unit"), "Share of items");
+  setText(byId("grade-figure"), `${number(share, 1)}%`);
+  setText(byId("grade-result"), label);
+  setText(byId("grade-reason"), others.map(([name, part]) => `${number(part, 1)}% ${name}`).join(" · "));
+  byId("grade-gauge").style.width = `${share}%`;
+}
+
+function gradeNote(summary, state) {
+  if (!summary) return state?.catching_up == null ? "" : `Reading the journal: ${number(100 * state.catching_up)}%`;
+  const { grade } = summary;
+  const last = summary.roll == null && state?.last_ended;
+  if (last) return `No roll is open. Last: ${last.roll}, ${standing(last).words}`;
+  if (grade.points == null) return grade.reason;
+  const figures = `${count(grade.points, "point")} · limit ${grade.limit}`;
+  return standing(summary).result === "incomplete" ? `${figures} · ${grade.reason}` : figures;
+}
+
+function showGrade(summary, state) {
   const grade = summary?.grade;
   const { result, words } = summary ? standing(summary) : { result: "ungraded", words: "" };
   const scored = grade?.points != null;
@@ -42,9 +64,7 @@ function showGrade(summary) {
   setText(byId("grade-unit"), scored ? `Points per 100 square ${grade.unit}` : "Grade");
   setText(byId("grade-figure"), number(grade?.points_per_100, 1));
   setText(byId("grade-result"), words);
-  const figures = scored ? [count(grade.points, "point"), `limit ${grade.limit}`] : [];
-  const unexplained = result === "ungraded" || result === "incomplete";
-  setText(byId("grade-reason"), [...figures, ...(unexplained && grade ? [grade.reason] : [])].join(" · "));
+  setText(byId("grade-reason"), gradeNote(summary, state));
   const share = grade?.points ? Math.min(1, (LIMIT_ON_GAUGE * grade.points_per_100) / grade.limit) : 0;
   byId("grade-gauge").style.width = `${100 * share}%`;
 }

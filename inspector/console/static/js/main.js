@@ -3,7 +3,7 @@
 import { Refusal, get, poll, refresh } from "./api.js";
 import { showCondition, showStranded } from "./condition.js";
 import { showControls } from "./controls.js";
-import { cropsQuery, resetCrops, showCrops } from "./crops.js";
+import { cropsQuery, resetCrops, retryCrops, showCrops } from "./crops.js";
 import { showFigures, showSpeed } from "./figures.js";
 import { mapQuery, resetMap, showMap } from "./map.js";
 import { showNotices } from "./notices.js";
@@ -47,7 +47,7 @@ function changeRoll() {
 }
 
 function showRoll(roll) {
-  showFigures(roll?.summary, state?.catching_up);
+  showFigures(roll?.summary, view === "line" ? state : null);
   if (view === "roll") showRollFacts(roll);
   showMap(roll);
   showCrops(roll);
@@ -58,6 +58,7 @@ function showRoll(roll) {
 }
 
 async function updateState() {
+  const wasOffline = document.body.classList.contains("offline");
   try {
     state = await get("state");
   } catch (error) {
@@ -66,6 +67,7 @@ async function updateState() {
     showControls(null);
     return;
   }
+  if (wasOffline && state.connected) retryCrops();
   showCondition(state);
   showControls(state);
   showCameras(state.cameras);

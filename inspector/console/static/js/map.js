@@ -29,12 +29,13 @@ export function showMap(latest) {
   if (!roll) return void freshPen(canvas);
   const { unit, along, across, gaps, density, marks } = roll.map;
   const inMm = unit === "mm";
-  byId("legend-points").hidden = !inMm;
+  byId("legend-points").hidden = !inMm || Boolean(density);
+  byId("legend-density").hidden = !density;
   area = plot(canvas, {
     xSpan: along,
     ySpan: across,
     xLabel: (value) => (inMm ? `${value / 1000} m` : `frame ${value}`),
-    yLabel: (value) => `${value} ${inMm ? "mm" : "px"}`,
+    yLabel: (value) => (across[1] - across[0] > 1 ? `${value} ${inMm ? "mm" : "px"}` : ""),
   });
   const { pen, left, width } = area;
   pen.rect(left - 0.4 * rem(), 0, width + 0.8 * rem(), canvas.clientHeight);

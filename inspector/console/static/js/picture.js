@@ -43,7 +43,7 @@ export function pictureStage(stage) {
   };
 }
 
-function draw(canvas, image, { width, height, boxes, edges }) {
+function draw(canvas, image, { width, height, boxes, edges, verdict }) {
   const pen = freshPen(canvas);
   const scale = Math.min(canvas.clientWidth / width, canvas.clientHeight / height);
   pen.translate((canvas.clientWidth - width * scale) / 2, (canvas.clientHeight - height * scale) / 2);
@@ -56,13 +56,14 @@ function draw(canvas, image, { width, height, boxes, edges }) {
   pen.setLineDash([]);
 
   const room = 0.3 * rem(); // so that the line does not cover a small defect
-  Object.assign(pen, { strokeStyle: colour("p4"), lineWidth: 0.2 * rem(), font: `bold ${pen.font}` });
+  const ink = colour(verdict === "good" ? "good" : "p4"); // graded items have boxes too
+  Object.assign(pen, { strokeStyle: ink, lineWidth: 0.2 * rem(), font: `bold ${pen.font}` });
   for (const box of boxes) {
     const [x, y] = [box.x * scale - room, box.y * scale - room];
     pen.strokeRect(x, y, box.width * scale + 2 * room, box.height * scale + 2 * room);
     if (!box.label) continue;
     const labelTop = Math.max(y - 1.4 * rem(), 0);
-    pen.fillStyle = colour("p4");
+    pen.fillStyle = ink;
     pen.fillRect(x, labelTop, pen.measureText(box.label).width + 2 * room, 1.4 * rem());
     pen.fillStyle = colour("ground");
     pen.fillText(box.label, x + room, labelTop + 1.05 * rem());

@@ -53,7 +53,7 @@ function showFocus({ camera, focus }) {
     title: "Focus",
     figure: number(100 * share),
     unit: "% of the best seen",
-    note: `Turn the lens past its best, then back. Sharpness ${focus.toPrecision(3)}.`,
+    note: `Sharpness ${focus.toPrecision(3)}. Turn the lens past its best, and then back.`,
     result: share < IN_FOCUS ? "warning" : "",
   });
   byId("focus-gauge").style.width = `${100 * share}%`;
