@@ -77,22 +77,31 @@ def flood(endpoint: str) -> None:
                 time.sleep(0.0005)
 
 
+def cpu_seconds(service: psutil.Process) -> float:
+    """Of the service and of clients that have ended: steadier than the clock on a busy machine."""
+    own, served = psutil.Process().cpu_times(), service.cpu_times()
+    return float(own.children_user + own.children_system + served.user + served.system)
+
+
 def measure(label: str, state: Path, service: psutil.Process, load: Callable[[str], None]) -> None:
     delays: dict[str, list[float]] = {"frame": [], "defect": [], "status": []}
     with Subscriber(state=state) as live:
         live.receive()
         other = threading.Thread(target=load, args=[live.endpoint])
-        began = time.monotonic()
+        began, cpu = time.monotonic(), cpu_seconds(service)
         other.start()
         while other.is_alive():
             if delivery := live.receive(0.1):
                 delays[delivery.message.type].append(1000 * (time.time() - delivery.message.time.timestamp()))
-        seconds = time.monotonic() - began
+        seconds, cpu = time.monotonic() - began, cpu_seconds(service) - cpu
     cells = [
         f"{statistics.median(delays[type]):.1f} / {statistics.quantiles(delays[type], n=100)[98]:.1f}"
         for type in ("frame", "defect")
     ]
-    print(f"| {label} | {seconds:.1f} | {' | '.join(cells)} | {service.memory_info().rss / 1e6:.0f} |", flush=True)
+    print(
+        f"| {label} | {seconds:.1f} | {cpu:.1f} | {' | '.join(cells)} | {service.memory_info().rss / 1e6:.0f} |",
+        flush=True,
+    )
 
 
 def main() -> None:
@@ -104,8 +113,10 @@ def main() -> None:
         process.join()
         assert process.exitcode == 0
 
-    print("| meanwhile | seconds | live frame, median / p99 ms | live defect, median / p99 ms | service MB |")
-    print("|---|---|---|---|---|")
+    print(
+        "| meanwhile | seconds | CPU seconds | live frame, median / p99 ms | live defect, median / p99 ms | service MB |"
+    )
+    print("|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         state = Path(folder)
         for size in SIZES:
