@@ -107,6 +107,29 @@ class Account:
         until = max(time.time(), self._accounted_to)
         self._lose(Loss(self.next_frame, None, self._accounted_to, until, reason, self.progress.source))
 
+    def rejoin(self, reason: str, neighbours: Iterable["Account"]) -> None:
+        """End an absence. A camera that can only count its own frames takes the web's position from the others."""
+        own, geometry = self.locate(), self._tracker.geometry
+        lengths = [other.length_mm for other in neighbours if other.progress.roll == own.roll]
+        passed = max(filter(None, lengths), default=0.0) - (self.length_mm or 0.0)
+        counts_frames = geometry.motion != "parts" and not (geometry.mm_per_count or geometry.mm_per_second)
+        if not (own.roll and geometry.mm_per_pixel and counts_frames and passed > 0):
+            self.lose_time(reason)
+            return
+        along = (self.length_mm or 0.0) + geometry.offset_along_mm
+        self._gathering = True
+        self.lose_time(reason)
+        self._events[-1] = self._events[-1].model_copy(update={"along_mm": along, "length_mm": passed})
+        self._submit([event for event in self._tracker.finish() if not isinstance(event, RollEvent)])
+        self._gathering, own.position_mm = False, along + passed
+        self._restart_tracker(geometry)
+
+    @property
+    def length_mm(self) -> float | None:
+        """Of the roll so far."""
+        progress = self.locate()
+        return None if progress.position_mm is None else progress.position_mm - progress.geometry.offset_along_mm
+
     def note_silence(self) -> None:
         """A live camera is known to be well. If it gives no frames, it waits for a trigger, and none is missing."""
         if time.monotonic() - self._heard > HOLD_SECONDS:

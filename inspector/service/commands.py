@@ -71,7 +71,7 @@ class ReviewDefect(Payload):
 
 
 class Describe(Payload):
-    """Changes nothing, and so needs no key."""
+    """Changes nothing."""
 
     action: Literal["describe"] = "describe"
 

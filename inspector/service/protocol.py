@@ -111,6 +111,7 @@ class Taught:
 class Picture:
     facts: dict[str, Any] | None
     jpeg: bytes = b""
+    error: str | None = None
 
 
 @dataclass(frozen=True)

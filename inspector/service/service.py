@@ -149,6 +149,7 @@ class Service:
             source = ", ".join(station.settings.source for station in stations)
             self.rolls.start(None, articles.choice.article, articles.grading, source)
         for station in stations:
+            station.neighbours = [other.account for other in stations if other is not station]
             station.begin()
         self._line.takes_commands = True
         self.begun.set()
@@ -212,6 +213,8 @@ class Service:
             if station is None or not station.ask_for_picture():
                 return None
             picture = self._changed.wait_for(lambda: station.picture, PICTURE_SECONDS)
+        if picture and picture.error:
+            raise InspectorError(f"the picture cannot be drawn: {picture.error}")
         return (picture.facts, picture.jpeg) if picture and picture.facts else None
 
     def _command(self, payload: dict[str, Any]) -> dict[str, Any]:

@@ -44,6 +44,7 @@ class Station:
         self.taught: say.Taught | None = None
         self.picture: say.Picture | None = None
         self.labels: tuple[str, ...] = ()
+        self.neighbours: list[Account] = []
         self.restarts = 0
         self.on_latency: Callable[[float], None] | None = None
         self._job, self._feed, self._changed = job, feed, changed
@@ -128,7 +129,8 @@ class Station:
             self._launch()
         if self._begun and (self.ready is None or self.ready.live):
             if (self.phase == "away" or self.is_stalled) and now >= self._gap_at:
-                self._announce_gap(self._away_for if self.phase == "away" else losses.STALLED)
+                self._gap_at = now + GAP_SECONDS
+                self.account.lose_time(self._away_for if self.phase == "away" else losses.STALLED)
             elif self.phase == "running" and self._silent_ticks <= 2:
                 self.account.note_silence()
 
@@ -200,7 +202,7 @@ class Station:
         self.ready, self.labels = ready, ready.labels
         if self._begun:
             if ready.live:
-                self._announce_gap(self._away_for)
+                self.account.rejoin(self._away_for, self.neighbours)
             self._go()
         else:
             self.phase = "ready"
@@ -255,10 +257,6 @@ class Station:
 
     def _has_all_frames(self) -> bool:
         return self.settings.frames is not None and self.account.next_frame >= self.settings.frames
-
-    def _announce_gap(self, reason: str) -> None:
-        self._gap_at = time.monotonic() + GAP_SECONDS
-        self.account.lose_time(reason)
 
     def _end(self) -> None:
         if self.phase == "ended":

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -27,15 +28,11 @@ def load_settings(path: Path, *, models_exist: bool = True) -> LineSettings:
     return check_table(table, path, add_environment(table), models_exist=models_exist)
 
 
-def check_settings(table: dict[str, Any], path: Path, _: object, *, models_exist: bool = True) -> LineSettings:
-    return load_settings(path, models_exist=models_exist)
-
-
 def read_table(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InspectorError(f"{path}: is too large to be a settings file")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InspectorError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -43,8 +40,17 @@ def read_table(path: Path) -> dict[str, Any]:
     except RecursionError as error:
         raise InspectorError(f"{path}: is nested too deeply") from error
     except tomllib.TOMLDecodeError as error:
-        hint = "; write a Windows path in 'single quotes'" if re.search("escaped|hex value", str(error).lower()) else ""
-        raise InspectorError(f"{path}: {error}{hint}") from error
+        raise InspectorError(f"{path}: {error}{_hint(text, str(error))}") from error
+
+
+def _hint(text: str, complaint: str) -> str:
+    if re.search("escaped|hex value", complaint.lower()):
+        return "; write a Windows path in 'single quotes'"
+    if place := re.search(r"line (\d+), column (\d+)", complaint):
+        letter = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not letter.isascii():  # pasted from a page or a word processor, and looks right
+            return f"; there is a {unicodedata.name(letter, 'special character').lower()}"
+    return ""
 
 
 def add_environment(table: dict[str, Any]) -> dict[Place, str]:

@@ -1,5 +1,7 @@
 """A camera's latest frame as a small JPEG, with what a person needs for aiming the camera."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import cv2
@@ -10,7 +12,6 @@ from inspector.feed.messages import moment
 from inspector.pipeline.verdict import Verdict
 from inspector.service.protocol import Picture
 from inspector_drivers.frames import Frame
-from inspector_models.surface.material import find_edges
 
 LONGEST_SIDE = 1600  # fills a screen
 PROFILE_POINTS = 512
@@ -19,10 +20,40 @@ JPEG_QUALITY = 80
 SATURATED_SHARE = 0.98  # of white: many sensors top out a little below it
 
 
+class Viewfinder:
+    """Costs nothing until someone asks, and then draws on a thread of its own, each frame once."""
+
+    def __init__(self, camera: str, send: Callable[[Picture], None]) -> None:
+        self.latest: tuple[Frame, Verdict] | None = None
+        self._camera, self._send = camera, send
+        self._drawn, self._picture = -1, Picture(None)
+        self._drawing = ThreadPoolExecutor(1, "picture")
+
+    def warm_up(self) -> None:
+        _find_edges(np.zeros((64, 64), np.uint8))
+
+    def show(self) -> None:
+        self._drawing.submit(self._draw)
+
+    def _draw(self) -> None:
+        try:
+            if (latest := self.latest) and latest[0].number != self._drawn:
+                self._drawn, self._picture = latest[0].number, draw_picture(self._camera, *latest)
+        except Exception as error:  # inspection matters more than its picture
+            self._picture = Picture(None, error=str(error))
+        self._send(self._picture)
+
+
+def _find_edges(pixels: NDArray[Any]) -> tuple[int, int]:
+    from inspector_models.surface.material import find_edges  # loads numba, which a classifier may do without
+
+    return find_edges(pixels)
+
+
 def draw_picture(camera: str, frame: Frame, verdict: Verdict) -> Picture:
     pixels, white = frame.pixels, 2**frame.bit_depth - 1
     height, width = pixels.shape[:2]
-    edges = verdict.edges or (find_edges(pixels) if verdict.outcome == "uninspected" else None)
+    edges = verdict.edges or (_find_edges(pixels) if verdict.outcome == "uninspected" else None)
     facts = {
         "camera": camera,
         "frame": frame.number,

@@ -24,6 +24,7 @@ from inspector.service.worker.conveyor import Conveyor
 from inspector.service.worker.judge import Judges, judge, labels_of, pass_over
 from inspector.service.worker.keeper import Keeper
 from inspector.service.worker.outbox import FILE_BATCH_SECONDS, LIVE_BATCH_SECONDS, Outbox, Outcome
+from inspector.service.worker.picture import Viewfinder
 from inspector.service.worker.pupil import Pupil
 from inspector_drivers.base import renumber
 from inspector_drivers.errors import CameraLost, SourceError
@@ -72,12 +73,11 @@ def work(channel: say.Channel) -> None:
 
 class Worker:
     def __init__(self, name: str, job: say.Job, channel: say.Channel) -> None:
-        self._name, self._job, self._channel = name, job, channel
+        self._job, self._channel = job, channel
         self._source: Source | None = None
         self._conveyor: Conveyor | None = None
         self._outbox: Outbox | None = None
-        self._latest: tuple[Frame, Verdict] | None = None
-        self._drawn: tuple[int, say.Picture] | None = None
+        self._viewfinder = Viewfinder(name, channel.send)
         self._moved = time.monotonic()  # when the work last got on, or was not expected to
         self._grabbing = self._stopping = False
         self._changed = threading.Condition()
@@ -181,7 +181,7 @@ class Worker:
         self._channel.send(say.Results([result for _, result in batch]))
         for frame, result in batch:
             if frame and isinstance(result, Verdict):
-                self._latest = frame, result
+                self._viewfinder.latest = frame, result
             self._keeper.keep(frame, result, self._mode.orders.article)
 
     def _prepare(self, orders: say.Orders, old: Mode | None) -> Mode:
@@ -189,6 +189,8 @@ class Worker:
             inspector = old.inspector
         elif inspector := self._judges.load(orders.recipe):
             inspector.warm_up()
+        else:
+            self._viewfinder.warm_up()
         pupil = old.pupil if old and old.orders.lesson == orders.lesson else None
         if orders.lesson and pupil is None:
             pupil = Pupil(orders.lesson, self._judges.area, self._channel.send)
@@ -203,7 +205,7 @@ class Worker:
                     self._stopping = True
                     source.close()
                 case say.ShowPicture():
-                    self._channel.send(self._picture())
+                    self._viewfinder.show()
                 case say.Orders():
                     self._channel.send(self._follow(instruction))
             with self._changed:
@@ -221,18 +223,6 @@ class Worker:
         with self._changed:
             self._mode = mode
         return say.Obeyed(orders, labels_of(self._mode.inspector))
-
-    def _picture(self) -> say.Picture:
-        from inspector.service.worker.picture import draw_picture
-
-        if (latest := self._latest) is None:
-            return say.Picture(None)
-        if self._drawn is None or self._drawn[0] != latest[0].number:
-            try:
-                self._drawn = latest[0].number, draw_picture(self._name, *latest)
-            except Exception:  # inspection matters more than its picture
-                return say.Picture(None)
-        return self._drawn[1]
 
     def _beat(self) -> None:
         while True:

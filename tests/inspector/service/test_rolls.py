@@ -9,7 +9,7 @@ from inspector.feed.server import FeedServer
 from inspector.feed.settings import FeedSettings
 from inspector.pipeline.verdict import Verdict
 from inspector.service import losses
-from inspector.service.account import Account
+from inspector.service.account import Account, Roll
 from inspector.service.rolls import Rolls
 from inspector.tracking.geometry import Geometry
 from tests.support.service import check_journal, select
@@ -75,3 +75,18 @@ def test_a_camera_that_has_left_the_settings_does_not_keep_the_roll_open(run):
 def test_a_source_that_ended_leaves_no_downtime(run):
     run(2, then=lambda rolls, account: account.close(for_good=True))
     assert not select(run(), "gap")
+
+
+def test_a_camera_that_comes_back_takes_the_position_of_its_neighbour(tmp_path):
+    with FeedServer(tmp_path, FeedSettings(endpoint="tcp://127.0.0.1:0")) as feed:
+        left = Account("left", "sim://", WEB, feed)
+        right = Account("right", "sim://", WEB.model_copy(update={"offset_along_mm": 50}), feed)
+        for account, frames in ((left, 7), (right, 2)):
+            account.set_roll(Roll(id="R"))
+            account.enter(Verdict(n, 1000.0 + n, "sim://", "good", 200, 100) for n in range(frames))
+        right.rejoin("the cable was pulled", [left])
+        right.enter([Verdict(2, 1007.0, "sim://", "good", 200, 100)])
+        assert right.length_mm == 800
+        assert feed.flush(60)
+        [gap] = select(feed.journal.events(), "gap")
+    assert (gap.along_mm, gap.length_mm) == (250, 500)

@@ -74,6 +74,7 @@ def test_a_file_from_notepad_reads_the_same(write):
         ("[cameras.Left]", "limits.recordings_mb = 5\n[cameras.Left]", "limits.recordings_mb: has no effect"),
         ("[cameras.Left]", "articles.b.model = 'models/denim.model'\n[cameras.Left]", "articles.b: would inherit Gain"),
         ('model = "models/denim.model"', "", "articles.denim: needs a model or a classifier"),
+        ("model = ", "model =\N{NO-BREAK SPACE}", "line 10, column 8); there is a no-break space"),
         ("[articles.denim]", "[articles.denim", "line 9"),
     ],
 )
