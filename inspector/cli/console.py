@@ -1,6 +1,5 @@
 """The `console` command."""
 
-import gc
 import signal
 import sys
 import time
@@ -11,11 +10,9 @@ import typer
 
 from inspector.cli import options
 from inspector.cli.listen import ClientKey, FeedEndpoint, ServerKey
+from inspector.cli.report import collect_garbage_rarely
 
 app = typer.Typer()
-
-# More than a replayed page of events holds. At Python's default, collections take half the time of a replay.
-YOUNG_OBJECTS = 100_000
 
 
 @app.command()
@@ -37,7 +34,7 @@ def console(
     from inspector.console.serving import serve_console
     from inspector.feed.keys import COMMAND_KEY, ClientKeys
 
-    gc.set_threshold(YOUNG_OBJECTS)
+    collect_garbage_rarely()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     keys = ClientKeys.load(client_key, server_key)
     with (
