@@ -12,7 +12,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from itertools import product
 from pathlib import Path
 
@@ -33,8 +32,7 @@ def on_one_core():
 
 
 def run(*arguments):
-    """The command's JSON lines, seconds and peak megabytes, on one core."""
-    began = time.perf_counter()
+    """The command's JSON lines, processor seconds and peak megabytes, on one core."""
     command = [COMMAND, *map(str, arguments), "--json"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, preexec_fn=on_one_core
@@ -43,7 +41,7 @@ def run(*arguments):
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {' '.join(command)}")
-    return lines, time.perf_counter() - began, usage.ru_maxrss / 1024
+    return lines, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def accuracy(scratch, methods):

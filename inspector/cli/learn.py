@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+_BATCH = 32  # files are named this many at a time, which takes one pass over the classifier for all
 _MAX_MATRIX_NAMES = 8  # with more classes, the confusion matrix numbers its columns to fit the terminal
 
 
@@ -25,8 +27,11 @@ def _use_one_thread() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
-def _tell(loss: "Loss") -> None:
-    print(f"not read: {loss.source}: {loss.reason}", file=sys.stderr)
+def _tell(losses: list["Loss"]) -> int:
+    """Report what could not be read, and return the exit status."""
+    for loss in losses:
+        print(f"not read: {loss.source}: {loss.reason}", file=sys.stderr)
+    return 1 if losses else 0
 
 
 def _print_figures(figures: dict[str, Any]) -> None:
@@ -79,8 +84,7 @@ def learn(
     settings = {"graph": graph, "weighting": weighting, "filters": filters}
     classifier = Classifier(method, **{name: value for name, value in settings.items() if value})
     pile, labels = read_classes(folder, bit_depth, progress)
-    for loss in pile.losses:
-        _tell(loss)
+    status = _tell(pile.losses)
     print(f"Learning from {len(labels)} images...", file=sys.stderr)
     classifier.fit_thumbnails(pile.thumbnails, labels, series_of(pile.sources)).save(output)
     if as_json:
@@ -88,7 +92,7 @@ def learn(
     else:
         _print_figures(learning_figures(classifier))
         print(f"Wrote {output}.")
-    raise typer.Exit(1 if pile.losses else 0)
+    raise typer.Exit(status)
 
 
 @app.command()
@@ -106,7 +110,7 @@ def classify(
 ) -> None:
     """Print each image's likeliest label and its confidence."""
     _use_one_thread()
-    from inspector_drivers.frames import Loss
+    from inspector.sorting.piles import read_pile
     from inspector_drivers.opening import open_sources
     from inspector_drivers.options import SourceOptions
     from inspector_models.classifier import Classifier
@@ -115,17 +119,20 @@ def classify(
     source_options = SourceOptions(frames=frames, start=start, end=end, producers=producers, bit_depth=bit_depth)
     status = 0
     with open_sources(sources, source_options) as source:
-        for frame in source:
-            if isinstance(frame, Loss):
-                _tell(frame)
-                status = 1
-                continue
-            [naming] = classifier.name_images([frame.pixels], frame.bit_depth)
-            if as_json:
-                print(json.dumps({"source": frame.source, "frame": frame.number, **naming._asdict()}), flush=True)
-            else:
-                doubt = "" if naming.known else "\tunknown: resembles no class"
-                print(f"{frame.source}\t{naming.label}\t{naming.confidence:.3f}{doubt}", flush=True)
+        taken = iter(source)
+        while True:
+            pile = read_pile(islice(taken, 1 if source.live else _BATCH))
+            if not pile.sources and not pile.losses:
+                break
+            status |= _tell(pile.losses)
+            namings = classifier.name_thumbnails(pile.thumbnails)
+            for name, frame, naming in zip(pile.sources, pile.frames, namings, strict=True):
+                if as_json:
+                    print(json.dumps({"source": name, "frame": frame, **naming._asdict()}))
+                else:
+                    doubt = "" if naming.known else "\tunknown: resembles no class"
+                    print(f"{name}\t{naming.label}\t{naming.confidence:.3f}{doubt}")
+            sys.stdout.flush()
     raise typer.Exit(status)
 
 
@@ -173,8 +180,7 @@ def cluster(
         if source.endless:
             raise InspectorError("this source has no end; take part of it with --frames")
         pile = read_pile(progress(source, "Reading", source.length))
-    for loss in pile.losses:
-        _tell(loss)
+    status = _tell(pile.losses)
     if copy_to:
         check_files(pile.sources)
     clustering = cluster_thumbnails(pile.thumbnails, count, method, kind, dimensions)
@@ -186,4 +192,4 @@ def cluster(
         write_plot(plot, clustering, pile.thumbnails, f"{len(clusters)} images; method {method}, input {kind}")
     for name, frame, number in zip(pile.sources, pile.frames, clusters, strict=True):
         print(json.dumps({"source": name, "frame": frame, "cluster": number}) if as_json else f"{name}\t{number}")
-    raise typer.Exit(1 if pile.losses else 0)
+    raise typer.Exit(status)

@@ -20,17 +20,16 @@ MAX_DEVIATION = 5  # spreads; one wild feature must not outvote the rest of its 
 
 def _describe(picture: Picture) -> Groups:
     pyramid = build_pyramid(picture)
-    lightness = [texture.derivatives(level, 0) for level in pyramid]
+    lightness = [texture.derivatives(level) for level in pyramid]
     filters = np.array([texture.filter_quantiles(rows) for rows in lightness])
-    # Cameras and JPEG carry colour at half the resolution, so its finest level says little.
-    chroma = [texture.filter_quantiles(texture.derivatives(level, plane)) for level in pyramid[1:3] for plane in (1, 2)]
+    chroma = [texture.colour_spots(level) for level in pyramid]
     groups = {
         "colour": texture.colour_quantiles(picture, pyramid[0]),
         "filters": texture.absolute_filters(filters),
         "relative filters": texture.relative_filters(filters),
         "spots": texture.spots(pyramid),
-        "colour filters": texture.absolute_filters(np.array(chroma)),
-        "covariance": np.concatenate([texture.log_covariance(pyramid[i], lightness[i]) for i in range(3)]),
+        "colour filters": np.concatenate([texture.colour_spot_quantiles(rows) for rows in chroma]),
+        "covariance": np.concatenate([texture.log_covariance(pyramid[i], lightness[i], chroma[i]) for i in range(3)]),
         # Coarse levels have fewer pixels, so their histograms are noisier and count for less.
         "patterns": np.concatenate([texture.binary_patterns(pyramid[i]) * 0.7**i for i in range(3)]),
         "layout": shape.layout_features(picture),

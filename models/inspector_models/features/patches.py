@@ -1,10 +1,12 @@
 """Fisher vectors of small colour patches (Perronnin, Sánchez and Mensink, 2010), over a vocabulary that is learnt from
 the user's own images."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
@@ -16,8 +18,12 @@ SIDE = 5
 LEVELS = 3
 WORDS = 16
 DIMENSIONS = 20  # principal components kept of a patch's 75 values
-MAX_PATCHES = 700  # from one level of one image
-_CHANNEL_GAINS = np.array([1, 2, 2], np.float32)  # colour varies about half as much as lightness
+MAX_PATCHES = 600  # from one level of one image
+_VALUES = 3 * SIDE**2
+_GAINS = np.diag([1.0, 2, 2])  # colour varies about half as much as lightness
+_MEANS = np.tile(_GAINS, SIDE**2) / SIDE**2
+# Takes a patch to its values less each channel's mean, followed by its two means of colour.
+_SPLIT = np.vstack([np.kron(np.eye(SIDE**2) - 1 / SIDE**2, _GAINS), 4 * _MEANS[1:]]).astype(np.float32)
 _FLAT = 0.02  # patches of less contrast are noise, and are not scaled up to match the rest
 _SAMPLE_PICTURES, _SAMPLE_PATCHES, _SAMPLE_EACH = 300, 12_000, 100  # the most that a vocabulary is learnt from
 
@@ -35,16 +41,15 @@ def _patches(picture: Picture) -> list[tuple[NDArray[Any], NDArray[Any]]]:
     """For each level: patches less their mean and contrast, and what that took away but for the lightness."""
     found = []
     for level in opponent_levels(picture.pixels, LEVELS):
-        planes = level.transpose(2, 0, 1) * _CHANNEL_GAINS[:, None, None]
         if min(level.shape[:2]) < 2 * SIDE:
-            planes = np.pad(planes, ((0, 0), (2, 2), (2, 2)), mode="reflect")
-        windows = sliding_window_view(planes, (SIDE, SIDE), axis=(1, 2))
-        step = int(np.ceil((windows.shape[1] * windows.shape[2] / MAX_PATCHES) ** 0.5))
-        raw = windows[:, ::step, ::step].transpose(0, 3, 4, 1, 2).reshape(3, SIDE**2, -1)
-        means = raw.mean(axis=1, keepdims=True)
-        centred = (raw - means).reshape(3 * SIDE**2, -1)
-        contrast = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred) + _FLAT**2)
-        found.append((centred / contrast, np.concatenate([2 * np.log(contrast)[None], 4 * means[1:, 0]])))
+            level = cv2.copyMakeBorder(level, 2, 2, 2, 2, cv2.BORDER_REFLECT_101)
+        step = math.ceil(math.sqrt((level.shape[0] - SIDE + 1) * (level.shape[1] - SIDE + 1) / MAX_PATCHES))
+        windows = sliding_window_view(level.reshape(len(level), -1), (SIDE, 3 * SIDE))[::step, :: 3 * step]
+        split = _SPLIT @ windows.reshape(-1, _VALUES).T
+        centred, chroma = split[:_VALUES], split[_VALUES:]
+        contrast = np.sqrt(np.einsum("ij,ij->j", centred, centred) / _VALUES + _FLAT**2)
+        centred /= contrast
+        found.append((centred, np.concatenate([2 * np.log(contrast)[None], chroma])))
     return found
 
 
@@ -58,7 +63,7 @@ def learn_vocabulary(pictures: Sequence[Picture]) -> Vocabulary:
     drawn = [[random.choice(np.concatenate(level).T, each) for level in _patches(picture)] for picture in sample]
     levels = []
     for rows in np.concatenate(drawn, axis=1, dtype=np.float64):
-        shapes, rest = np.hsplit(rows, [3 * SIDE**2])
+        shapes, rest = np.hsplit(rows, [_VALUES])
         variances, axes = (part[..., -DIMENSIONS:] for part in np.linalg.eigh(np.cov(shapes.T)))
         projection = axes / np.sqrt(variances + 0.1 * variances.mean() + 1e-3)
         mixture = GaussianMixture(

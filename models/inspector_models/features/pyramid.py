@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from inspector_models.features.pictures import Picture
 
 LEVELS = 4
-MAX_POOLED = 4000  # pixels of a level; more make a statistic slower, not better
+MAX_POOLED = 3000  # pixels of a level; more make a statistic slower, not better
 # One pixel from each of that many runs, never at the same place in them: a fixed step would beat with a weave.
 _SCATTER = (np.arange(MAX_POOLED) + np.arange(MAX_POOLED) * 0.618034 % 1) / MAX_POOLED
 # In logarithms a change of light is an offset, which derivatives remove. The 0.06 keeps the noise of black small.

@@ -27,10 +27,10 @@ def colour_quantiles(picture: Picture, finest: Level) -> NDArray[Any]:
     return quantiles(rows, _COLOUR_SHARES).ravel()
 
 
-def derivatives(level: Level, plane: int) -> NDArray[Any]:
-    """Rows of x, y, xx, yy and xy derivatives at the pooled pixels, then of the structure tensor's xx, yy and xy."""
+def derivatives(level: Level) -> NDArray[Any]:
+    """Of the lightness: rows of x, y, xx, yy and xy derivatives, then of the structure tensor's xx, yy and xy."""
     orders = ((1, 0, 0.5), (0, 1, 0.5), (2, 0, 1), (0, 2, 1), (1, 1, 1))
-    maps = [cv2.Sobel(level.planes[plane], -1, dx, dy, scale=scale) for dx, dy, scale in orders]
+    maps = [cv2.Sobel(level.planes[0], -1, dx, dy, scale=scale) for dx, dy, scale in orders]
     return level.pool(maps + [cv2.blur(maps[a] * maps[b], (5, 5)) for a, b in ((0, 0), (1, 1), (0, 1))])
 
 
@@ -42,6 +42,15 @@ def filter_quantiles(rows: NDArray[Any]) -> NDArray[Any]:
     coherence = np.sqrt((along - down) ** 2 + 4 * mixed**2) / (energy + 1e-5)
     responses = np.array([np.sqrt(x * x + y * y), mean + spread, mean - spread, np.sqrt(energy), coherence])
     return quantiles(responses, _FILTER_SHARES)
+
+
+def colour_spots(level: Level) -> NDArray[Any]:
+    """Rows of the Laplacian of each colour plane: how much redder, and yellower, a pixel is than those around it."""
+    return level.pool([cv2.Laplacian(plane, -1) for plane in level.planes[1:]])
+
+
+def colour_spot_quantiles(rows: NDArray[Any]) -> NDArray[Any]:
+    return np.arcsinh(quantiles(rows, _FILTER_SHARES) / (_FAINT / 2)).ravel()
 
 
 def absolute_filters(levels: NDArray[Any]) -> NDArray[Any]:
@@ -78,12 +87,10 @@ def spots(pyramid: list[Level]) -> NDArray[Any]:
     return np.concatenate(measures)
 
 
-def log_covariance(level: Level, rows: NDArray[Any]) -> NDArray[Any]:
-    """How colour and the lightness `derivatives` vary together: the matrix logarithm of their covariance."""
-    lightness, *chroma = level.planes
-    colours = level.pool([lightness, *chroma, *(cv2.Laplacian(plane, -1) for plane in chroma)])
-    colours[1:] *= 2
-    values = np.concatenate([colours, np.sqrt(np.abs(rows[:5])), rows[2:3] + rows[3:4]])
+def log_covariance(level: Level, rows: NDArray[Any], chroma: NDArray[Any]) -> NDArray[Any]:
+    """How colour, `derivatives` and `colour_spots` vary together: the matrix logarithm of their covariance."""
+    values = np.concatenate([level.pool(level.planes), chroma, np.sqrt(np.abs(rows[:5])), rows[2:3] + rows[3:4]])
+    values[1:5] *= 2  # colour varies about half as much as lightness
     values -= values.mean(axis=1, keepdims=True)
     variances, axes = np.linalg.eigh((values @ values.T).astype(np.float64) / values.shape[1])
     return np.asarray(((axes * np.log(np.abs(variances) + 1e-4)) @ axes.T)[np.tri(len(values), dtype=bool)])

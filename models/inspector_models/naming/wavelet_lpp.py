@@ -66,7 +66,7 @@ def _fit(rows: NDArray[Any], labels: NDArray[Any], settings: dict[str, Any]) -> 
     neighbours = int(np.clip(np.bincount(labels).mean() // 2, 2, NEIGHBOURS))
     lpp = LocalityPreservingProjection(DIMENSIONS, n_neighbors=neighbours, ridge=ridge, **settings)
     points = lpp.fit_transform((rows - scaler.mean_) / scale)
-    # A tree that makes no mistake ends the boosting, and on a few images the first one would. Scattered copies avert it.
+    # A tree that makes no mistake ends the boosting, as on a few images the first would. Scattered copies avert it.
     copies = -(-MIN_POINTS // len(points))
     scatter = np.random.default_rng(0).normal(0, SCATTER, (copies, *points.shape)) * points.std(axis=0)
     scatter[0] = 0
