@@ -8,9 +8,9 @@ from pathlib import Path
 
 from inspector.errors import InspectorError
 from inspector.feed.client import FeedClient
-from inspector.feed.messages import Alarm, Defect, Gap
+from inspector.feed.messages import Alarm, Defect, Gap, Position
 from inspector.feed.subscriber import Subscriber
-from inspector.feed.text import describe
+from inspector.feed.text import details
 from inspector.service.commands import StartRoll
 from inspector.service.foreground import stop_requests, summarise
 from inspector.service.logs import configure_logs
@@ -86,8 +86,14 @@ def _subscribe(service: Service, state: Path, start_roll: bool) -> None:
             service.begun.wait()
             FeedClient(state=state).command(StartRoll())
         for delivery in subscriber:
-            if isinstance(delivery.message, Defect | Gap | Alarm):
-                _say(f"  {describe(delivery.message)}")
+            match delivery.message:
+                case Defect(final=True, merged_into=None, position=Position() as place, box=box) as defect:
+                    _say(
+                        f"  defect in frame {defect.frame:>2}: {box.width}x{box.height} px at ({box.x}, {box.y}), "
+                        f"{place.along_mm / 1000:.2f} m along, {place.across_mm:.0f} mm across, score {defect.score:.1f}"
+                    )
+                case Gap() | Alarm() as event:
+                    _say(f"  {event.type}: {details(event)}")
 
 
 def _say(text: str) -> None:

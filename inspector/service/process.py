@@ -70,7 +70,8 @@ class CameraProcess:
         self._process.kill()
         status = self._process.wait()
         self._outbox.put(None)
-        self._hear(ended or Ended(self._killed_for or f"the camera's process crashed ({_cause(status)})"))
+        cause = self._killed_for or f"the camera's process crashed ({_cause(status)})"
+        self._hear(ended or Ended(cause, crashed=self._killed_for is None))
 
 
 def _cause(status: int) -> str:

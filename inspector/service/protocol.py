@@ -126,6 +126,7 @@ class Trouble:
 class Ended:
     error: str | None = None
     wrong_setting: bool = False  # trying again will not help
+    crashed: bool = False  # the process died without a word
 
 
 Instruction = Job | Go | Orders | ShowPicture | Stop

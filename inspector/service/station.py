@@ -25,7 +25,7 @@ STOP_SECONDS = 20.0  # to drain and close the recording
 GAP_SECONDS = 0.8  # between the gaps of a camera that stays away
 RETRY_SECONDS = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 STEADY_SECONDS = 10.0  # of work, after which a failure counts as the first again
-FILE_ATTEMPTS = 5  # in a row, at opening a finite source again
+ATTEMPTS = 5  # in a row, at a start that crashes or at opening a file again
 MAX_JOURNAL_BACKLOG = 5000  # events; past it a file waits for the disk
 
 Phase = Literal["starting", "ready", "running", "away", "ended"]
@@ -124,8 +124,8 @@ class Station:
         self.account.tick()
         if self._process:
             self._watch(self._process, now)
-        elif self.phase == "away" and now >= self._retry_at:
-            self.restarts += 1
+        elif self.phase != "ended" and now >= self._retry_at:
+            self.restarts += self._begun
             self._launch()
         if self._begun and (self.ready is None or self.ready.live):
             if (self.phase == "away" or self.is_stalled) and now >= self._gap_at:
@@ -219,7 +219,9 @@ class Station:
 
     def _on_end(self, ended: say.Ended) -> None:
         was_running, asked, self._process = self.phase == "running", self._stop_by is not None, None
-        if not self._begun:
+        if not self._begun and ended.crashed and not self._stopping and self._failures < ATTEMPTS:
+            self.phase, self._failures = "starting", self._failures + 1
+        elif not self._begun:
             self.phase, self.failure = "ended" if self._stopping else "away", ended
             self._retry_at = time.monotonic() + RETRY_SECONDS[-1]
         elif self._stopping:
@@ -238,7 +240,7 @@ class Station:
         is_file = self.is_finite and not self.settings.is_genicam
         if was_running and (is_file or time.monotonic() - self._running_since > STEADY_SECONDS):
             self._failures = 0
-        if is_file and (self._failures >= FILE_ATTEMPTS or (ended.wrong_setting and was_running)):
+        if is_file and (self._failures >= ATTEMPTS or (ended.wrong_setting and was_running)):
             self.failure = ended
             self._end()
             return

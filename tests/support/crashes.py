@@ -36,6 +36,7 @@ def survive_kills(folder, model, victims, pause):
                     resuming.wait()
                     resuming = listen(line, *position, stdout=output)
                 elif victim == "worker":
+                    assert line.process.poll() is None, line.log
                     wait_until(line.workers)["cam0"].kill()
                 else:
                     workers = line.workers().values()
