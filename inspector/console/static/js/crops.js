@@ -2,7 +2,7 @@
 
 import { cropAddress, refresh } from "./api.js";
 import { byId, element, setList, setText } from "./dom.js";
-import { metres, number, size } from "./format.js";
+import { longerSide, metres, number, size } from "./format.js";
 import { openReview } from "./review.js";
 
 const none = element("p", { class: "empty" });
@@ -29,12 +29,12 @@ export function retryCrops() {
 const caption = (name, note) => element("span", { class: "caption" }, element("b", {}, name), element("small", {}, note));
 
 function defectCard(defect) {
-  const where = defect.along_mm == null ? `#${defect.frame}` : metres(defect.along_mm);
+  const where = defect.along_mm == null ? `#${defect.frame}` : `at ${metres(defect.along_mm)}`;
   const card = element(
     "button",
     { class: `crop p${Math.min(defect.points ?? 0, 4)} ${defect.review ?? ""}`, "data-id": defect.id },
     picture(defect.id, size(defect)),
-    caption(defect.label ?? size(defect), where),
+    caption(defect.label ?? longerSide(defect), where),
     element("span", { class: "badge points" }, defect.points ? String(defect.points) : ""),
     element("span", { class: "badge decision" }, defect.review ?? ""),
   );

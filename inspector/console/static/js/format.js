@@ -19,6 +19,10 @@ export function labelTotals(summary) {
   return totals.every(([label]) => label === "defect") ? [] : totals;
 }
 
+export function longerSide({ width, height, width_mm, length_mm }) {
+  return width_mm == null ? `${Math.max(width, height)} px` : `${number(Math.max(width_mm, length_mm))} mm`;
+}
+
 export function size(defect) {
   if (defect.width_mm == null) return `${defect.width} × ${defect.height} px`;
   return `${number(defect.width_mm)} × ${number(defect.length_mm)} mm`;
