@@ -34,7 +34,7 @@ def kills(folder):
     chance = random.Random()
     victims = chance.sample(["service", "worker", "subscriber"] * (KILLS // 3), KILLS)
     model = train_model(SMALL_CLOTH, folder / "cloth.model")
-    counts, _ = survive_kills(folder, model, victims, lambda: chance.uniform(0, 2.5))
+    counts, _ = survive_kills(folder, model, victims, lambda: chance.uniform(0, 1.2))
     print(f"kills: live, late and resumed subscribers agree with the journal: {dict(counts)}")
 
 

@@ -17,6 +17,9 @@ from inspector.service.logs import configure_logs
 from inspector.service.service import FAREWELL_SECONDS, Service
 from inspector.settings.line import LineSettings
 from inspector.settings.loading import check_table
+from inspector.training.teaching import train
+from inspector_drivers.opening import open_source
+from inspector_drivers.options import SourceOptions
 
 CLOTH = "sim://?width=1024&height=480&margin=40"
 MM_PER_PIXEL = 1.5  # makes the web 1.4 m wide
@@ -27,11 +30,13 @@ ENDLESS_RUN = {"source": f"{CLOTH}&seed=1", "fps": 3}
 
 def run_demo(feed: str | None, console: bool, port: int | None) -> None:
     configure_logs("text", "warning")
+    _say(f"Learning good cloth from {GOOD_FRAMES} simulated frames. A first run also compiles the kernels.")
+    detector = train(open_source(CLOTH, SourceOptions(frames=GOOD_FRAMES, training=True)))
     with ExitStack() as running:
         listeners = running.enter_context(stop_requests())
         folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="inspector-demo-")))
-        _say(f"Learning good cloth from {GOOD_FRAMES} simulated frames. A first run also compiles the kernels.")
-        settings = _settings(folder, _train(folder), feed, ENDLESS_RUN if console else SHORT_RUN)
+        detector.save(model := folder / "cloth.model")
+        settings = _settings(folder, model, feed, ENDLESS_RUN if console else SHORT_RUN)
         service = running.enter_context(Service(settings))
         listeners(service.stop)
         _say(f"The service inspects cloth with defects, and publishes at {service.feed.endpoint}.")
@@ -44,15 +49,6 @@ def run_demo(feed: str | None, console: bool, port: int | None) -> None:
         if service.begun.is_set():
             subscriber.join(timeout=2)
             _say("\n".join(summarise(service)))
-
-
-def _train(folder: Path) -> Path:
-    from inspector.training.teaching import train
-    from inspector_drivers.opening import open_source
-    from inspector_drivers.options import SourceOptions
-
-    train(open_source(CLOTH, SourceOptions(frames=GOOD_FRAMES, training=True))).save(folder / "cloth.model")
-    return folder / "cloth.model"
 
 
 def _settings(folder: Path, model: Path, feed: str | None, camera: dict[str, object]) -> LineSettings:
@@ -88,10 +84,9 @@ def _subscribe(service: Service, state: Path, start_roll: bool) -> None:
         for delivery in subscriber:
             match delivery.message:
                 case Defect(final=True, merged_into=None, position=Position() as place, box=box) as defect:
-                    _say(
-                        f"  defect in frame {defect.frame:>2}: {box.width}x{box.height} px at ({box.x}, {box.y}), "
-                        f"{place.along_mm / 1000:.2f} m along, {place.across_mm:.0f} mm across, score {defect.score:.1f}"
-                    )
+                    size = f"{box.width}x{box.height} px at ({box.x}, {box.y})"
+                    where = f"{place.along_mm / 1000:.2f} m along, {place.across_mm:.0f} mm across"
+                    _say(f"  defect in frame {defect.frame:>2}: {size}, {where}, score {defect.score:.1f}")
                 case Gap() | Alarm() as event:
                     _say(f"  {event.type}: {details(event)}")
 

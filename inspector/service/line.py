@@ -103,6 +103,9 @@ class Line:
     def _choose(self, choice: Choice) -> None:
         self._refuse_while_teaching()
         self._articles.check(choice)
+        self._change_to(choice)
+
+    def _change_to(self, choice: Choice) -> None:
         try:
             self._order(choice)
         except InspectorError:
@@ -168,16 +171,16 @@ class Line:
             self._teaching_failed = next(filter(None, map(fault, stations)), None)
             if self._teaching_failed is None:
                 self._articles.add_taught(article, {camera: lesson.model for camera, lesson in lessons.items()})
-                self._order(choice := Choice(article=article))
-                self._articles.choice = choice
-                self.announce_article()
-                self._hold(paused=False)
-                log("taught", article=article)
-            else:
+                try:
+                    self._change_to(Choice(article=article))
+                    log("taught", article=article)
+                except InspectorError as error:
+                    self._teaching_failed = str(error)
+            if self._teaching_failed:
                 text = f"teaching {article!r} failed, and the article stays as it was: {self._teaching_failed}"
                 log(text, logging.ERROR)
                 self._feed.submit([Alarm(camera=None, kind="teaching", text=text)])
-                self._hold(paused=False)
+            self._hold(paused=False)
 
     def _review(self, command: commands.ReviewDefect) -> None:
         defect = self._feed.journal.defect(command.id)

@@ -29,7 +29,9 @@ def survive_kills(folder, model, victims, pause):
         try:
             line.expect("frame")
             line.tell("start-roll", roll="R")
-            for victim in victims:
+            for turn, victim in enumerate(victims):
+                if turn % 4 != 3:  # the fourth comes whatever is going on, often a start
+                    line.expect_next("frame")
                 time.sleep(pause())
                 if victim == "subscriber":
                     resuming.kill()

@@ -24,6 +24,7 @@ from inspector.service.worker.conveyor import Conveyor
 from inspector.service.worker.judge import Judges, judge, labels_of, pass_over
 from inspector.service.worker.keeper import Keeper
 from inspector.service.worker.outbox import FILE_BATCH_SECONDS, LIVE_BATCH_SECONDS, Outbox, Outcome
+from inspector.service.worker.pacing import drop_late_frames
 from inspector.service.worker.picture import Viewfinder
 from inspector.service.worker.pupil import Pupil
 from inspector_drivers.base import renumber
@@ -94,6 +95,8 @@ class Worker:
             self._mode = self._prepare(job.orders, None)
             self._keeper = Keeper(job.storage, source, job.camera.record, self._channel.send)
             frames = self._checked(source)
+            if job.camera.fps:
+                frames = drop_late_frames(frames, job.camera.fps)
             if not source.live:  # what is wrong with a file is then known before the service begins
                 frames = chain(list(islice(frames, 1)), frames)
             labels = labels_of(self._mode.inspector)

@@ -64,7 +64,7 @@ def test_three_cameras_stream_and_one_is_lost_and_comes_back(line, model, viky):
 def test_kills_leave_subscribers_with_the_same_events_and_the_roll_whole(tmp_path, model):
     chance = random.Random(1)
     victims = ["service", "subscriber", "worker", "service"]
-    _, events = survive_kills(tmp_path, model, victims, lambda: chance.uniform(0.3, 1.5))
+    _, events = survive_kills(tmp_path, model, victims, lambda: chance.uniform(0.1, 0.6))
     assert select(events, "gap", count=None, roll="R", reason=lambda text: "crash" in text)
     [ended] = select(events, "roll", state="ended")
     places = [defect.position.along_mm for defect in select(events, "defect", roll="R", final=True)]

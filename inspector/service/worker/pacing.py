@@ -1,0 +1,44 @@
+"""Holds a file that is played as a camera to its pace."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+
+from inspector.service.losses import OVERLOAD, joined, loss_of
+from inspector_drivers.frames import Frame, Loss
+
+LATE_SECONDS = 0.7  # what a camera's own buffers might bridge
+ANNOUNCE_SECONDS = 0.2  # a long stretch of dropped frames is announced in parts
+
+
+def drop_late_frames(
+    frames: Iterable[Frame | Loss], fps: float, clock: Callable[[], float] = time.monotonic
+) -> Iterator[Frame | Loss]:
+    """A camera would not have waited for a reader that falls behind, so the frames that it overran are a loss.
+
+    Without this, a rate that the computer cannot even read at would pass for one that it holds.
+    """
+    origin: float | None = None
+    overrun = 0
+    loss: Loss | None = None
+    for taken in frames:
+        if isinstance(taken, Frame):
+            start = clock() - taken.number / fps  # when frame 0 came, if this one is on time
+            if origin is None or overrun:
+                origin = start  # reading the dropped frames takes time too, which a camera would not
+            elif start - origin > LATE_SECONDS:
+                overrun = int((start - origin) * fps)
+                origin = start if overrun else origin
+            if overrun:
+                overrun -= 1
+                dropped = loss_of(taken.number, taken.time, taken.source, OVERLOAD)
+                loss = joined(loss, dropped) or dropped
+                if not overrun or loss.until - loss.since > ANNOUNCE_SECONDS:
+                    yield loss
+                    loss = None
+                continue
+        if loss:
+            yield loss
+            loss = None
+        yield taken
+    if loss:
+        yield loss
