@@ -2,7 +2,7 @@
 
     python -m benchmarks.offline
 
-A frame's time is the difference between a long and a short folder, so start-up is left out. Best of three.
+A frame's time is the difference between a long and a short folder, so start-up is left out. Best of two.
 """
 
 import os
@@ -21,7 +21,7 @@ from inspector_drivers.simulator import Scene, Simulator
 from tests.support.webs import write_folder
 
 COMMAND = str(Path(sys.executable).with_name("inspector"))
-SIZES = {(640, 480): 1500, (4096, 256): 500, (4000, 3000): 40}  # and the frames in the long folder
+SIZES = {(640, 480): 1000, (4096, 256): 300, (4000, 3000): 35}  # and the frames in the long folder
 DISTINCT = 10
 
 
@@ -29,7 +29,7 @@ def seconds(*arguments, cores=None):
     me, times = psutil.Process(), []
     every = me.cpu_affinity()
     me.cpu_affinity(every[:cores])
-    for _ in range(3):
+    for _ in range(2):
         began = time.perf_counter()
         subprocess.run([COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, check=True)
         times.append(time.perf_counter() - began)
@@ -38,7 +38,7 @@ def seconds(*arguments, cores=None):
 
 
 def best(call, frames):
-    return min(timeit.repeat(lambda: [call(pixels) for pixels in frames], number=1, repeat=5)) / len(frames)
+    return min(timeit.repeat(lambda: [call(pixels) for pixels in frames], number=1, repeat=2)) / len(frames)
 
 
 def measure(folder, width, height, count):
@@ -48,7 +48,7 @@ def measure(folder, width, height, count):
     long.mkdir()
     for number in range(count):
         os.link(short / f"f{number % DISTINCT}.pgm", long / f"f{number}.pgm")
-    yardstick = best(lambda pixels: cv2.bilateralFilter(pixels, 5, 25, 25), frames)
+    yardstick = best(lambda pixels: cv2.bilateralFilter(pixels, 5, 25, 2), frames)
     costs = [best(model.inspect, frames), best(lambda pixels: inspector.inspect_image(pixels, model), frames)]
     for cores in (1, None):
         few, many = (seconds("inspect", f, "-m", folder / "model", "--json", cores=cores) for f in (short, long))

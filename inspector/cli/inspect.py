@@ -1,5 +1,7 @@
 """The `inspect` command."""
 
+import atexit
+import gc
 import io
 import sys
 from pathlib import Path
@@ -12,6 +14,9 @@ from inspector.cli.terminal import progress
 from inspector.errors import InspectorError
 
 app = typer.Typer()
+
+# Loading the kernels makes many lasting objects. Sweeping them again and again, and at exit, took 40% of a start.
+YOUNG_OBJECTS = 200_000
 
 
 @app.command()
@@ -50,12 +55,17 @@ def inspect(
     config: options.Config = None,
     camera: Annotated[str | None, typer.Option(help="The camera of --config whose settings apply.")] = None,
     article: Annotated[str | None, typer.Option(help="The article of --config whose settings apply.")] = None,
-    threads: Annotated[int | None, typer.Option(min=1, max=256, help="By default, one for each core.")] = None,
+    threads: Annotated[
+        int | None, typer.Option(min=1, max=256, help="By default one for each core, or fewer for tiny frames.")
+    ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Inspect on this Dask cluster, a recording to a task.")
     ] = None,
 ) -> None:
     """Inspect every frame of images or recordings."""
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
+
     from inspector.archive.job import Job
     from inspector_drivers.options import SourceOptions
 
@@ -89,8 +99,7 @@ def inspect(
         job = configure(job, config)
     elif camera or article:
         raise InspectorError("--camera and --article choose from the line.toml of --config")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # JSON is UTF-8 whatever the console's code page, and no file's name may stop a summary.
-        sys.stdout.reconfigure(encoding="utf-8" if as_json else None, errors="backslashreplace")
+    if as_json and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the console's code page
     if not job.run(as_json=as_json, progress=progress):
         raise typer.Exit(1)

@@ -4,6 +4,7 @@ import os
 import queue
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import chain
 from typing import Any, TypeVar
 
 from inspector_drivers.frames import Frame, Loss
@@ -12,11 +13,19 @@ T = TypeVar("T")
 Work = Callable[[Frame, Frame | None], T]
 
 RESULTS_PER_THREAD = 4  # may wait in line, so that one slow frame does not stall the other threads
+PIXELS_PER_THREAD = 100_000  # with less, the kernels are so short that threads mostly wait for the GIL
 _END = object()
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def threads_for(first: Frame | Loss, pixels_per_thread: int = PIXELS_PER_THREAD) -> int:
+    """As many as the cores allow, and as frames like `first` can keep busy."""
+    if isinstance(first, Loss):
+        return usable_cores()
+    return min(usable_cores(), -(-first.pixels.size // pixels_per_thread))
 
 
 def map_frames(
@@ -27,8 +36,11 @@ def map_frames(
     The threads take turns at reading `frames`, so reading overlaps with work, and at most one frame a thread is held.
     An error, of reading or of work, is raised in its place in the order.
     """
-    threads = threads or usable_cores()
     pairs = _with_previous(frames)
+    if threads is None:
+        if (first := next(pairs, None)) is None:
+            return
+        threads, pairs = threads_for(first[0]), chain([first], pairs)
     if threads == 1:
         for taken, previous in pairs:
             yield taken if isinstance(taken, Loss) else work(taken, previous)
