@@ -138,20 +138,20 @@ class Classifier:
         An item that the frame's edge cuts off is never `known`: it would pass for broken, or hide its fault.
         """
         if self.framing_.background is not None:
-            items = find_items(pixels, bit_depth, self.framing_)
-        else:
-            # What was learnt fills its images, so the spots of a surface are not items.
-            [naming] = self.name_images([pixels], bit_depth)
-            if naming.known or not (items := find_items(pixels, bit_depth)):
-                return [(whole_frame(pixels), naming)]
+            return self._name_items(find_items(pixels, bit_depth, self.framing_), bit_depth)
+        # What was learnt fills its images, so the spots of a surface are not items, unless most resemble a class.
+        whole = self._name_items([whole_frame(pixels)], bit_depth)
+        if whole[0][1].known:
+            return whole
+        pieces = self._name_items(find_items(pixels, bit_depth), bit_depth)
+        return pieces if sum(naming.known for _, naming in pieces) > len(pieces) / 2 else whole
+
+    def _name_items(self, items: list[Item], bit_depth: int) -> list[tuple[Item, Naming]]:
         namings = self.name_images((item.crop for item in items), bit_depth)
-        graded = [
+        return [
             (item, naming._replace(known=False) if item.cut_off else naming)
             for item, naming in zip(items, namings, strict=True)
         ]
-        if self.framing_.background is None and not any(naming.known for _, naming in graded):
-            return [(whole_frame(pixels), naming)]
-        return graded
 
     def warm_up(self) -> None:
         """Name one image, so that the first frame is as quick as the rest."""

@@ -71,8 +71,8 @@ def part_touching(mask: NDArray[Any], open_sides: ArrayLike = 0) -> NDArray[Any]
             _spread(labels, claimed[islands] & (labels == 0))
         # An island becomes an item once it has stayed apart well below its peak. Thin spurs never do.
         peaks = depth > max(level / NECK, level + 1, depth.max() / 3)
-        for island in np.flatnonzero((np.bincount(islands[peaks], minlength=count) > 0) & ~claimed):
-            labels[islands == island] = labels.max() + 1
+        new = (np.bincount(islands[peaks], minlength=count) > 0) & ~claimed
+        labels += (new * (labels.max() + np.cumsum(new)))[islands].astype(np.int32)
     return (labels if labels.any() else filled)[1:-1, 1:-1]
 
 
@@ -89,9 +89,17 @@ def _open_sides(x: int, y: int, blob: NDArray[Any], frame: NDArray[Any]) -> NDAr
     return np.array([[y == 0, y + blob.shape[0] == frame.shape[0]], [x == 0, x + blob.shape[1] == frame.shape[1]]], int)
 
 
-def _item(pixels: NDArray[Any], x: int, y: int, mask: NDArray[Any], backdrop: NDArray[Any] | None) -> Item:
-    """The item of a mask whose corner lies at (x, y) in the frame."""
-    outline = backgrounds.outlines(mask)[0] + (x, y)
+def _outlines_of(labels: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """Each label's outline, traced within its own box, so that a heap of many items costs no more an item."""
+    rows, columns = np.nonzero(labels)
+    owners = labels[rows, columns]
+    points = np.column_stack([columns, rows]).astype(np.int32)[np.argsort(owners, kind="stable")]
+    for label, own in enumerate(np.split(points, np.cumsum(np.bincount(owners))[1:-1]), 1):
+        x, y, width, height = cv2.boundingRect(own)
+        yield backgrounds.outlines((labels[y : y + height, x : x + width] == label).view(np.uint8))[0] + (x, y)
+
+
+def _item(pixels: NDArray[Any], outline: NDArray[Any], backdrop: NDArray[Any] | None) -> Item:
     left, top, width, height = cv2.boundingRect(outline)
     inside = cv2.drawContours(np.zeros((height, width), np.uint8), [outline - (left, top)], 0, 1, cv2.FILLED)
     area = cv2.countNonZero(inside)
@@ -133,7 +141,6 @@ def find_items(pixels: NDArray[Any], bit_depth: int = 8, framing: Framing | None
         sharp = backgrounds.trimmed(contrast[y : y + blob.shape[0], x : x + blob.shape[1]], blob)
         for left, top, piece in _blobs(sharp, MIN_AREA):
             labels = part_touching(piece, _open_sides(x + left, y + top, piece, rough)) if parting else piece
-            for label in range(1, int(labels.max()) + 1):
-                items.append(_item(pixels, x + left, y + top, (labels == label).view(np.uint8), backdrop))
+            items += [_item(pixels, np.add(outline, (x + left, y + top)), backdrop) for outline in _outlines_of(labels)]
     dust = max(MIN_AREA, DUST * np.median([item.area for item in items])) if items else 0
     return sorted((item for item in items if item.area >= dust), key=lambda item: (item.y, item.x))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from inspector_models.features.groups import Groups, squared_distances, with_lengths
 from inspector_models.naming.lessons import Arrays, Lesson
 
-_GROUPS = ("colour", "filters", "relative filters", "covariance", "outline")
+_GROUPS = ("colour", "colour filters", "filters", "relative filters", "covariance", "outline")
 FOLDS = 5
 MIN_SPREAD = 0.1  # a tenth in a logarithm: light and focus drift this much, however steady the training images were
 # A class reaches this much further than 95% of its held-out pictures lie from the rest. About 1% of later pictures
