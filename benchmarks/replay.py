@@ -113,9 +113,7 @@ def main() -> None:
         process.join()
         assert process.exitcode == 0
 
-    print(
-        "| meanwhile | seconds | CPU seconds | live frame, median / p99 ms | live defect, median / p99 ms | service MB |"
-    )
+    print("| meanwhile | seconds | CPU s | live frame, median / p99 ms | live defect, median / p99 ms | service MB |")
     print("|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         state = Path(folder)
