@@ -120,11 +120,17 @@ class Job:
 
 
 def _by_frame(messages: Iterator[Message]) -> Iterator[list[Message]]:
-    """Batches that each end in a frame's message, but for the last, so that a progress bar counts frames."""
+    """Batches with one frame's message each, so that a progress bar counts frames."""
     batch: list[Message] = []
-    for message in messages:
-        batch.append(message)
-        if message.type == "frame":
-            yield batch
-            batch = []
+    has_frame = False
+    try:
+        for message in messages:
+            if message.type == "frame" and has_frame:
+                yield batch
+                batch = []
+            has_frame = has_frame or message.type == "frame"
+            batch.append(message)
+    except Exception:
+        yield batch  # what was found before a source failed is still told
+        raise
     yield batch
