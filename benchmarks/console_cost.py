@@ -51,6 +51,7 @@ def measure(line, wait, watched=()):
 
 
 def ask_as_the_page_does(http):
+    """The page holds its crops still in a flood, so this asks for more of them than it would."""
     seen = set()
     for tick in range(round(WINDOW_SECONDS / PICTURE_SECONDS)):
         http.get("api/picture?camera=cam0").raise_for_status()

@@ -5,14 +5,19 @@ import { byId, element, setList, setText } from "./dom.js";
 import { longerSide, metres, number, size } from "./format.js";
 import { openReview } from "./review.js";
 
+// In a flood of defects the pictures hold still for a moment, so that they can be seen and clicked.
+const HOLD_MS_A_PICTURE = 240;
+
 const none = element("p", { class: "empty" });
 let pages = []; // for each page turned back, the row before which it starts
 let shown = null;
+let heldUntil = 0;
 
 export const cropsQuery = () => ({ before: pages.at(-1) });
 
 export function resetCrops() {
   pages = [];
+  heldUntil = 0;
 }
 
 function picture(id, version) {
@@ -47,6 +52,12 @@ function itemCard(item) {
 }
 
 export function showCrops(roll) {
+  const ids = (of) => [...(of?.defects ?? []), ...(of?.items ?? [])].map(({ id }) => id);
+  const before = new Set(ids(shown));
+  const arrivals = ids(roll).filter((id) => !before.has(id)).length;
+  const following = roll && shown?.key === roll.key && !roll.summary.ended && !pages.length;
+  if (arrivals && following && Date.now() < heldUntil) return;
+  if (arrivals) heldUntil = Date.now() + arrivals * HOLD_MS_A_PICTURE;
   shown = roll;
   const items = roll?.items.length && !roll.defects.length;
   const narrowed = pages.length || (roll && String(roll.map.along) !== String(roll.map.whole));
@@ -64,5 +75,6 @@ byId("crops-older").onclick = () => {
 };
 byId("crops-newer").onclick = () => {
   pages.pop();
+  heldUntil = 0;
   refresh();
 };
