@@ -31,7 +31,7 @@ def draw(frame: Frame, verdict: Verdict) -> NDArray[Any]:
         if 0 < column < width:
             cv2.line(picture, (column, 0), (column, height), BLUE, pen)
     for box in verdict.items or verdict.boxes:
-        colour = RED if box in verdict.boxes else GREEN
+        colour = RED if box in verdict.boxes else BLUE  # belts are often green
         corner = box.x - pen, box.y - pen
         cv2.rectangle(picture, corner, (box.x + box.width + pen - 1, box.y + box.height + pen - 1), colour, pen)
         _write(picture, _caption(box), corner, colour, pen)
