@@ -46,12 +46,19 @@ class Target:
         return FeedClient(self.feed, state=self.state or state_folder(self.config), timeout=ANSWER_SECONDS)
 
     def send(self, **payload: Any) -> "LineState":
-        from inspector.service.commands import LineState
+        from pydantic import ValidationError
 
+        from inspector.service.commands import COMMAND, LineState
+
+        try:
+            command = COMMAND.validate_python({name: value for name, value in payload.items() if value is not None})
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = "should be one line of text" if first["type"] == "string_pattern_mismatch" else first["msg"]
+            raise InspectorError(f"{first['loc'][-1]}: {cause.removeprefix('Value error, ')}") from None
         client = self.client()
         client.status()
-        given = {name: value for name, value in payload.items() if value is not None}
-        return LineState.model_validate(client.command(given, COMMAND_SECONDS))
+        return LineState.model_validate(client.command(command, COMMAND_SECONDS))
 
     def show(self, line: "LineState") -> None:
         if self.as_json:
