@@ -50,7 +50,7 @@ def colour_spots(level: Level) -> NDArray[Any]:
 
 
 def colour_spot_quantiles(rows: NDArray[Any]) -> NDArray[Any]:
-    return np.arcsinh(quantiles(rows, _FILTER_SHARES) / (_FAINT / 2)).ravel()
+    return np.ravel(np.arcsinh(quantiles(rows, _FILTER_SHARES) / (_FAINT / 2)))
 
 
 def absolute_filters(levels: NDArray[Any]) -> NDArray[Any]:

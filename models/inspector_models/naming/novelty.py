@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from inspector_models.features.groups import Groups, squared_distances, with_lengths
 from inspector_models.naming.lessons import Arrays, Lesson
 
-_GROUPS = ("colour", "colour filters", "filters", "relative filters", "covariance", "outline")
+_GROUPS = ("colour", "filters", "relative filters", "covariance")
 FOLDS = 5
 MIN_SPREAD = 0.1  # a tenth in a logarithm: light and focus drift this much, however steady the training images were
 # A class reaches this much further than 95% of its held-out pictures lie from the rest. About 1% of later pictures
@@ -18,7 +18,8 @@ MIN_REACH = 0.5  # in spreads, for training images that are all but copies
 
 
 def _parts(groups: Groups) -> list[NDArray[Any]]:
-    return [groups[name] for name in _GROUPS if name in groups]
+    # An item's rim is tinted by whatever belt it lies on, which the colour filters would take for something new.
+    return [groups[name] for name in (*_GROUPS, "outline" if "outline" in groups else "colour filters")]
 
 
 def learn(lesson: Lesson) -> Arrays:
