@@ -47,7 +47,7 @@ def run(
     bit_depth: options.BitDepth = None,
     producers: options.Producers = None,
     record: Annotated[bool, typer.Option("--record", help="Record losslessly into the state folder.")] = False,
-    threads: Annotated[int | None, typer.Option(help="That inspect each camera; by default one a core.")] = None,
+    threads: Annotated[int | None, typer.Option(help="That inspect each camera; by default as frames need.")] = None,
     metrics: Annotated[str | None, typer.Option(metavar="[HOST:]PORT", help="Serve Prometheus metrics here.")] = None,
     log_format: Annotated[Literal["text", "json"] | None, typer.Option(help="Of the log on standard error.")] = None,
 ) -> None:

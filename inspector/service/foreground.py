@@ -1,5 +1,6 @@
 """The service as a process's whole job: its log, its signals, and what it says at the end."""
 
+import gc
 import signal
 import threading
 import time
@@ -20,6 +21,7 @@ def run_in_foreground(settings: LineSettings, progress: Progress) -> bool:
     with stop_requests() as listeners, Service(settings) as service:
         listeners(service.stop)
         threading.Thread(target=_show_progress, args=(service, progress), name="progress", daemon=True).start()
+        gc.freeze()  # keeps full collections, which hold up every verdict, short
         complete = service.run()
     if service.begun.is_set():
         print(*summarise(service), sep="\n")

@@ -1,6 +1,7 @@
 """One camera: the main thread grabs, others inspect, one obeys the service and one shows that the process lives."""
 
 import faulthandler
+import gc
 import os
 import sys
 import threading
@@ -16,7 +17,7 @@ import cv2
 
 from inspector.errors import InspectorError
 from inspector.pipeline.inspection import Inspector
-from inspector.pipeline.parallel import map_frames, usable_cores
+from inspector.pipeline.parallel import map_frames, threads_for
 from inspector.pipeline.verdict import Verdict
 from inspector.service import losses
 from inspector.service import protocol as say
@@ -99,6 +100,7 @@ class Worker:
                 frames = drop_late_frames(frames, job.camera.fps)
             if not source.live:  # what is wrong with a file is then known before the service begins
                 frames = chain(list(islice(frames, 1)), frames)
+            gc.freeze()  # a full collection of the libraries' objects would hold up a frame for tens of milliseconds
             labels = labels_of(self._mode.inspector)
             self._channel.send(say.Ready(job.orders, labels, geometry, source.live, source.endless, source.length))
             _start(partial(self._obey, instructions, source), "orders")
@@ -127,7 +129,7 @@ class Worker:
         outbox = self._outbox = Outbox(self._deliver, LIVE_BATCH_SECONDS if live else FILE_BATCH_SECONDS)
         try:
             if first := next(frames, None):
-                threads = self._job.camera.threads or default_threads(first)
+                threads = self._job.camera.threads or min(threads_for(first, PIXELS_PER_THREAD), MAX_DEFAULT_THREADS)
                 (self._inspect_live if live else self._inspect_file)(chain([first], frames), threads, outbox)
         finally:
             self._grabbing = False
@@ -249,11 +251,6 @@ class Worker:
             return f"the camera has not answered for {CAMERA_SILENT_SECONDS:.0f} s"
         stuck = self._conveyor.stuck_seconds() if self._conveyor else 0.0 if source.live else now - self._moved
         return f"one frame took more than {FRAME_SECONDS:.0f} s" if stuck > FRAME_SECONDS else None
-
-
-def default_threads(first: Frame | Loss) -> int:
-    pixels = first.pixels.size if isinstance(first, Frame) else MAX_DEFAULT_THREADS * PIXELS_PER_THREAD
-    return min(usable_cores(), MAX_DEFAULT_THREADS, -(-pixels // PIXELS_PER_THREAD))
 
 
 def _start(target: Callable[[], None], name: str) -> threading.Thread:
