@@ -34,13 +34,11 @@ def on_one_core():
 def run(*arguments):
     """The command's JSON lines, processor seconds and peak megabytes, on one core."""
     command = [COMMAND, *map(str, arguments), "--json"]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, preexec_fn=on_one_core
-    ) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=on_one_core) as process:
         lines = [json.loads(line) for line in process.stdout]
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"failed: {' '.join(command)}")
+        sys.exit(f"{arguments[0]} failed")
     return lines, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
