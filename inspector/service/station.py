@@ -196,8 +196,7 @@ class Station:
         if self._stopping:
             return
         if ready.orders != self.orders:  # they changed while the process was starting
-            self._process.kill(self._away_for)
-            self._failures = 0
+            self._process.kill(losses.CHANGING)
             return
         self.ready, self.labels = ready, ready.labels
         if self._begun:
@@ -227,6 +226,8 @@ class Station:
         elif self._stopping:
             self.failure = ended if ended.error and was_running else None
             self._end()
+        elif not was_running and self._job.orders != self.orders:
+            self._retry_at = 0.0
         elif ended.error is None and asked:
             self.phase, self._away_for, self._retry_at = "away", losses.CHANGING, 0.0
         elif ended.error is None or self._has_all_frames():

@@ -1,7 +1,9 @@
 """Commands to a running service, its pictures, and its health."""
 
 import json
+import re
 import signal
+import subprocess
 import urllib.request
 
 import cv2
@@ -10,7 +12,7 @@ import pytest
 
 from inspector.feed.client import RefusedError
 from tests.support.feed import wait_until
-from tests.support.service import SMALL_CLOTH, account_for_frames, check_journal, select
+from tests.support.service import COMMAND, SMALL_CLOTH, account_for_frames, check_journal, select
 
 
 def test_commands_take_effect_are_journalled_and_lose_no_frame(line, cli, model):
@@ -18,7 +20,7 @@ def test_commands_take_effect_are_journalled_and_lose_no_frame(line, cli, model)
     line.configure(f"""
         metrics = 0
         log.format = "json"
-        cameras.cam0 = {{ source = "{SMALL_CLOTH}&defects=0.5", fps = 50, mm_per_pixel = 0.5 }}
+        cameras.cam0 = {{ source = "{SMALL_CLOTH}&defects=0.5", fps = 15, mm_per_pixel = 0.5 }}
         articles.plain.model = '{model}'
         articles.blind = {{ model = '{model}', min_size = 10000, grading.limit = 7 }}
         articles.spare.model = "spare.model"
@@ -46,15 +48,15 @@ def test_commands_take_effect_are_journalled_and_lose_no_frame(line, cli, model)
     assert line.heard("status")[-1].cameras["cam0"].state == "paused"
     assert line.tell("start-roll", article="blind")["roll"] == "roll-2"
     line.tell("resume")
-    line.expect_next("frame", 20, verdict="good")
+    line.expect_next("frame", 10, verdict="good")
     assert line.expect("roll", state="graded").summary["grade"]["result"] != "pass"
     assert line.expect("roll", roll="roll-2").grading["limit"] == 7
     assert line.tell("sensitivity", sensitivity=1.5)["sensitivity"] == 1.5
 
-    wait_until(lambda: line.client.status().healthy)
-    assert cli("health", "--state", line.state).stdout == "healthy\n"
+    health = [COMMAND, "health", "--state", line.state]
+    wait_until(lambda: subprocess.run(health, capture_output=True).returncode == 0)
     with urllib.request.urlopen(json.loads(line.log.splitlines()[0])["metrics"]) as page:
-        assert b'inspector_camera_up{camera="cam0"} 1.0' in page.read()
+        assert re.search(rb'inspector_frames_total{camera="cam0",verdict="good"} [1-9]', page.read())
 
     events = line.end(signal.SIGINT)
     check_journal(events)

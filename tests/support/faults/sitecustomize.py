@@ -12,6 +12,7 @@ def pull_when_told(order):
     while not order.exists():
         time.sleep(0.01)
     order.unlink()
+    gc.unfreeze()
     for thing in gc.get_objects():
         if type(thing).__name__ == "ImageAcquirer":
             thing.device.close()
