@@ -58,7 +58,8 @@ def test_three_cameras_stream_and_one_is_lost_and_comes_back(line, model, viky):
     for camera in ("cam0", "cam1", "cam2"):
         assert f"{camera}: {account_for_frames(line.messages, camera)} frames" in line.output
     # The camera's own count agrees with ours.
-    assert len({frame.camera_frame_id - frame.frame for frame in line.heard("frame", camera="cam0")}) == 1
+    delivered = line.heard("frame", camera="cam0", camera_frame_id=bool)
+    assert len({frame.camera_frame_id - frame.frame for frame in delivered}) == 1
 
 
 def test_kills_leave_subscribers_with_the_same_events_and_the_roll_whole(tmp_path, model):
