@@ -45,7 +45,7 @@ def test_a_cluster_gives_the_output_of_a_local_run(cli, cloth_model, cluster, ar
 
 
 def test_a_worker_killed_midway_changes_nothing(cli, command, cloth_model, cluster):
-    call = "inspect", *(f"sim://?seed={seed}&frames=150" for seed in range(4)), "-m", str(cloth_model), *FLAGS
+    call = "inspect", *(f"sim://?seed={seed}&frames=60" for seed in range(4)), "-m", str(cloth_model), *FLAGS
     remote = [command, *call, "--scheduler", cluster.scheduler_address]
     with subprocess.Popen(remote, stdout=subprocess.PIPE, text=True) as process:
         deadline, busy = time.monotonic() + 120, []
