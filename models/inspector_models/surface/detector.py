@@ -18,12 +18,13 @@ from inspector_models.surface.decision.signature import signature
 from inspector_models.surface.features.pyramid import Pyramid
 from inspector_models.surface.findings import Finding, Tuning
 from inspector_models.surface.fitting import fit_model
-from inspector_models.surface.kernels import Pixels, Plane, resize
+from inspector_models.surface.kernels import Pixels, Plane
 from inspector_models.surface.material.area import cut_area
 from inspector_models.surface.material.layout import MIN_SIDE, Layout, Patch, grey_of, padded_patch
 from inspector_models.surface.model import FORMAT, Model, flatten, rebuild
 from inspector_models.surface.outline.deviation import Deviations
 from inspector_models.surface.outline.regions import outline
+from inspector_models.surface.planes import resize
 from inspector_models.surface.views import CELL, View, views
 
 MIN_IMAGES = 8
@@ -107,7 +108,7 @@ class SurfaceDetector:
         evidence = model.baseline.evidence(measurement)
         evidence *= stretch(model.places, evidence.shape)
         if patch.inside is not None:
-            evidence *= patch.cell_weights(evidence.shape)
+            evidence *= patch.cell_weights(evidence.shape[1:])
         lap("local statistics")
 
         features = model.gate.scales.features(evidence, measurement.wide.size)
@@ -204,5 +205,5 @@ def _spanning_frame(scores: Plane, patch: Patch) -> Plane:
     top, left = min(round(patch.y / CELL), rows - 1), min(round(patch.x / CELL), columns - 1)
     heat = np.zeros((rows, columns), np.float32)
     part = heat[top : top + scores.shape[0], left : left + scores.shape[1]]
-    part[:] = resize(scores, part.shape)
+    part[:] = resize(scores, *part.shape)
     return heat

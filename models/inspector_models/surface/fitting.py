@@ -22,7 +22,7 @@ _PATTERN_FOLDS, _GATE_FOLDS = (
     4,
     10,
 )  # stretches of consecutive images, since neighbouring frames of a video are near copies
-LEAST_THRESHOLD = 1.26  # on the gate's distance, where 1 is the limit of a single view
+LEAST_THRESHOLD = 1.3  # on the gate's distance, where 1 is the limit of a single view
 MOST_ALARMS = 0.1  # the threshold rises until the held-out images promise no more than this
 _SUSPECT = 1.5  # times the least threshold, when only the quieter images set the scale
 _EXCUSED = 0.8  # of the threshold: a crop must pass with room, as it will fall differently on the cells of a frame

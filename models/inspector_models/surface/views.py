@@ -29,7 +29,7 @@ class View:
 
 @cache
 def views(colour: bool) -> tuple[View, ...]:
-    """In the order of the last axis of every stack of evidence."""
+    """In the order of the first axis of every stack of evidence."""
     return (
         *(View("tone", level, side) for level in TONE_LEVELS for side in (0, 1)),
         *(View("line", level, side, axis) for level in LINE_LEVELS for axis in (0, 1) for side in (0, 1)),
@@ -38,6 +38,12 @@ def views(colour: bool) -> tuple[View, ...]:
         *(View("texture", level) for level in TEXTURE_LEVELS),
         View("wide texture", 0),
     )
+
+
+@cache
+def first_view(kind: Kind) -> int:
+    """Where a kind starts among the colour views; all but the texture views start there in grey as well."""
+    return [view.kind for view in views(True)].index(kind)
 
 
 # No view alarms under these, however smooth the training material. Most are contrasts: 0.02 is 2% of the grey level.

@@ -11,8 +11,10 @@ from inspector_models.surface.decision.alarms import Tail
 from inspector_models.surface.decision.gate import GAMMA, NU, Gate, bound
 from inspector_models.surface.features.laws import BLOCK, MASKS, SPACE_SIGMA, laws_level
 from inspector_models.surface.features.light import remove_shading
-from inspector_models.surface.features.peaks import contrast_peaks
+from inspector_models.surface.features.pyramid import DARK, RANGE_SIGMA, first_level
+from inspector_models.surface.features.tones import Tones, contrast_peaks
 from inspector_models.surface.outline.threshold import close, iterative_threshold
+from inspector_models.surface.planes import blur, resize
 from tests.support.materials import LAWS_TAPS
 
 sides, seeds = st.integers(8, 70), st.integers(0, 1000)
@@ -30,7 +32,7 @@ def laws_by_opencv(image):
     smooth = cv2.sepFilter2D(image, cv2.CV_64F, LAWS_TAPS["L"], LAWS_TAPS["L"])
     rows, columns = image.shape[0] // 2, image.shape[1] // 2
     half = smooth[: 2 * rows, : 2 * columns].reshape(rows, 2, columns, 2).mean(axis=(1, 3))
-    return np.dstack([block_sums(plane) / block_sums(np.ones(image.shape)) for plane in magnitudes]), half
+    return np.array([block_sums(plane) / block_sums(np.ones(image.shape)) for plane in magnitudes]), half
 
 
 @given(sides, sides, seeds)
@@ -56,8 +58,31 @@ def test_every_sample_lies_in_a_cell(rows, columns, block, data):
     y, x = data.draw(st.integers(0, rows - 1)), data.draw(st.integers(0, columns - 1))
     plane = np.zeros((rows, columns), np.float32)
     plane[y, x] = -1
-    dark = contrast_peaks(plane, np.zeros_like(plane), block)[..., 0]
+    dark, bright = np.empty((2, rows // block, columns // block), np.float32)
+    contrast_peaks(plane, np.zeros_like(plane), block, dark, bright)
     assert np.argwhere(dark > 0.5).tolist() == [[min(y // block, len(dark) - 1), min(x // block, dark.shape[1] - 1)]]
+
+
+@given(st.integers(1, 70), st.integers(1, 70), st.integers(1, 70), st.integers(1, 70), st.sampled_from([3, 9, 25]))
+def test_blur_and_resize_are_opencvs(rows, columns, new_rows, new_columns, size):
+    plane = np.random.default_rng(rows).uniform(0, 1, (rows, columns)).astype(np.float32)
+    np.testing.assert_allclose(
+        blur(plane, size), cv2.blur(plane, (size, size), borderType=cv2.BORDER_REFLECT), atol=1e-4
+    )
+    np.testing.assert_allclose(
+        resize(plane, new_rows, new_columns), cv2.resize(plane, (new_columns, new_rows)), atol=1e-4
+    )
+
+
+@given(st.integers(32, 150), st.integers(32, 150), st.sampled_from([8, 16]))
+def test_the_pyramid_is_the_logarithm_under_the_ll_mask(rows, columns, depth):
+    image = np.random.default_rng(rows).integers(0, 2**depth, (rows, columns)).astype(f"uint{depth}")
+    _, plane, mean = first_level(image)
+    np.testing.assert_allclose(plane, np.log(laws_level(image, RANGE_SIGMA * mean)[1] + DARK * mean), atol=1e-5)
+    tones = Tones(plane, 0, np.empty((12, rows // 16, columns // 16), np.float32))
+    np.testing.assert_allclose(
+        tones.centres[1], cv2.GaussianBlur(plane, (5, 5), 0, borderType=cv2.BORDER_REFLECT), atol=1e-5
+    )
 
 
 def test_shading_goes_and_a_stain_stays():
@@ -74,14 +99,14 @@ def test_the_gates_distance_is_scikit_learns_decision_function(detector):
     gate = Gate(detector.model_.gate.scales, svm.support_vectors_, svm.dual_coef_[0])
     points = rng.exponential(0.8, (200, 6))
     expected = np.log(svm.score_samples(np.zeros((1, 6))) / svm.score_samples(points)) / GAMMA
-    np.testing.assert_allclose(gate.distance(points) ** 4, np.maximum(expected, 0), atol=1e-6)
+    np.testing.assert_allclose(gate.distance(points.T) ** 4, np.maximum(expected, 0), atol=1e-6)
 
 
 @given(seeds, st.floats(0.01, 3))
 def test_the_cheap_bound_passes_no_cell_that_the_svm_flags(detector, seed, size):
     gate = detector.model_.gate
-    features = np.random.default_rng(seed).exponential(size / 10, (9, 11, gate.support.shape[1])).astype(np.float32)
-    exact = gate.distance(features.reshape(99, -1)).reshape(9, 11)
+    features = np.random.default_rng(seed).exponential(size / 10, (gate.support.shape[1], 9, 11)).astype(np.float32)
+    exact = gate.distance(features.reshape(-1, 99)).reshape(9, 11)
     assert (exact <= bound(features) + 1e-3).all()
     scores = gate.score(features, 1.2)
     assert scores.max() == pytest.approx(exact.max(), abs=1e-3)
@@ -92,14 +117,14 @@ def test_the_cheap_bound_passes_no_cell_that_the_svm_flags(detector, seed, size)
 def test_the_iterative_threshold_lies_midway_between_its_two_sides(seed):
     rng = np.random.default_rng(seed)
     values = np.concatenate([rng.normal(10, 2, 400), rng.normal(30, 4, rng.integers(40, 400))]).astype(np.float32)
-    threshold = iterative_threshold(values, tolerance=0)
+    threshold = iterative_threshold(values, 0.0)
     assert threshold == pytest.approx(
         (values[values > threshold].mean() + values[values <= threshold].mean()) / 2, 1e-4
     )
 
 
 def test_the_iterative_threshold_of_a_flat_image_is_its_value():
-    assert iterative_threshold(np.full(9, 2, np.float32)) == 2
+    assert iterative_threshold(np.full(9, 2, np.float32), 0.01) == 2
 
 
 def test_closing_bridges_a_gap_and_does_not_reach_the_border():

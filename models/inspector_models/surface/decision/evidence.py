@@ -5,37 +5,55 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple, Self
 
-import cv2
 import numpy as np
 
 from inspector_models.surface.features.laws import MASKS
 from inspector_models.surface.features.pyramid import Pyramid
-from inspector_models.surface.kernels import Plane, blur, resize
+from inspector_models.surface.kernels import Plane, f32, kernel, step
+from inspector_models.surface.planes import block_means, blur, resize
 from inspector_models.surface.views import View, views
 
 _TEXTURE_WINDOWS = (25, 13, 9)  # blocks over which focus and weave may drift, at each texture level
 _LEAST_TEXTURE_SPREAD = 0.02  # of a log energy: whitening must not blow up what noiseless material never varied in
 _WIDE_WINDOW = 5  # cells over which the wide texture view averages
-_WINDOW = 25  # cells that count as "around": wide enough that a defect does not hide itself
+_BLOCK, _WINDOW = (
+    3,
+    9,
+)  # blocks of this many cells each way, and how many count as "around", so that no defect hides itself
 _TRUSTED_SAMPLES = 100  # with this many independent samples, the frame's own spread counts as much as training's
 _CHANCE = 0.4  # with that many samples, a frame is believed for all by which its log spread rises past this
 _LEAST_RATIO = 0.7  # smooth material makes the detector keener, but only so far
+
+
+@kernel
+def _textures(energies: tuple[Plane, ...], rows: int, columns: int) -> tuple[list[Plane], Plane]:
+    textures, total = [], np.zeros(energies[0].shape[1:], f32)
+    for level in range(len(energies)):
+        texture = np.empty_like(energies[level])
+        for mask in range(len(MASKS)):
+            own, around = energies[level][mask].ravel(), blur(energies[level][mask], _TEXTURE_WINDOWS[level]).ravel()
+            out, totals = texture[mask].ravel(), total.ravel()
+            for block in range(len(own)):
+                out[block] = own[block] - around[block]
+            for block in range(0 if level else len(own)):
+                totals[block] += own[block] * f32(1 / len(MASKS))
+        textures.append(texture)
+    wide = blur(resize(total, rows, columns), _WIDE_WINDOW)
+    return textures, np.abs(wide - f32(wide.sum() / wide.size))
 
 
 class Measurement(NamedTuple):
     """The small part of a pyramid that scoring needs."""
 
     responses: Plane
-    textures: list[Plane]  # for each level, log Laws energies less their local means
+    textures: tuple[Plane, ...]  # for each level, log Laws energies less their local means
     wide: Plane  # how far the local energy departs from the whole frame's
     colour: bool
 
     @classmethod
     def of(cls, pyramid: Pyramid) -> Self:
-        textures = [level - blur(level, size) for level, size in zip(pyramid.energies, _TEXTURE_WINDOWS, strict=True)]
-        total = pyramid.energies[0] @ np.full(len(MASKS), 1 / len(MASKS), np.float32)
-        wide = blur(resize(total, pyramid.responses.shape), _WIDE_WINDOW)
-        return cls(pyramid.responses, textures, np.abs(wide - cv2.mean(wide)[0]), bool(pyramid.colours))
+        textures, wide = _textures(pyramid.energies, *pyramid.responses.shape[1:])
+        return cls(pyramid.responses, tuple(textures), wide, bool(pyramid.colours))
 
 
 def _cells_per_sample(view: View) -> float:
@@ -53,19 +71,66 @@ def _trust(colour: bool, cells: int) -> Plane:
     return samples / (samples + _TRUSTED_SAMPLES)
 
 
+@kernel
 def texture_distance(texture: Plane, whitener: Plane) -> Plane:
     """The length of each block's whitened Laws energies."""
-    white = texture.reshape(-1, len(MASKS)) @ whitener
-    lengths: Plane = np.sqrt(np.square(white, out=white) @ np.ones(len(MASKS), np.float32))
-    return lengths.reshape(texture.shape[:2])
+    lengths = np.empty(texture.shape[1:], f32)
+    a, b, c, d, e = texture[0].ravel(), texture[1].ravel(), texture[2].ravel(), texture[3].ravel(), texture[4].ravel()
+    out = lengths.ravel()
+    for axis in range(len(MASKS)):
+        wa, wb, wc, wd, we = whitener[:, axis]
+        for x in range(len(out)):
+            white = wa * a[x] + wb * b[x] + wc * c[x] + wd * d[x] + we * e[x]
+            out[x] = out[x] + white * white if axis else white * white
+    return np.sqrt(lengths)
 
 
-def _all_views(measurement: Measurement, whiteners: Plane) -> Plane:
-    grid = measurement.responses.shape
-    fine, *coarse = map(texture_distance, measurement.textures, whiteners)
-    fine = np.asarray(cv2.dilate(fine, np.ones((2, 2), np.uint8)), np.float32)[1::2, 1::2]
-    planes = [fine, *(resize(plane, grid) for plane in coarse), measurement.wide]
-    return np.concatenate([measurement.responses, *(plane[..., None] for plane in planes)], axis=2)
+@kernel
+def _all_views(responses: Plane, textures: tuple[Plane, ...], wide: Plane, whiteners: Plane) -> Plane:
+    stack, (rows, columns) = responses.copy(), wide.shape
+    for level in range(len(textures) + 1):
+        plane = texture_distance(textures[level], whiteners[level]) if level < len(textures) else wide
+        cells = resize(plane, rows, columns) if level else plane
+        view = stack[level - len(textures) - 1]
+        for y in range(rows):
+            for x in range(columns):
+                if level:
+                    view[y, x] = cells[y, x]
+                else:  # its blocks are half a cell each way
+                    upper, lower = cells[2 * y], cells[2 * y + 1]
+                    view[y, x] = max(upper[2 * x], upper[2 * x + 1], lower[2 * x], lower[2 * x + 1])
+    return stack
+
+
+@step
+def _clipped_mean(sizes: Plane, limit: float) -> float:
+    total = f32(0)
+    for index in range(len(sizes)):
+        sizes[index] = min(abs(sizes[index]), f32(limit))
+        total += sizes[index]
+    return float(total / len(sizes))
+
+
+@kernel
+def _adapt(stack: Plane, usual: Plane, frame_trust: Plane, local_trust: Plane) -> None:
+    count, rows, columns = stack.shape
+    tall, wide, gains = min(_BLOCK, rows), min(_BLOCK, columns), np.empty(columns, f32)
+    for view in range(count):
+        sizes, trust = stack[view].copy(), frame_trust[view]
+        limit = 2 * max(_clipped_mean(sizes.ravel(), 1e9), usual[view])
+        livelier = np.log(max(_clipped_mean(sizes.ravel(), limit) / usual[view], 1.0))
+        whole = max(livelier * trust, livelier - _CHANCE * np.sqrt((1 - trust) / (trust + 1e-6)))
+        around, from_frame = blur(block_means(sizes, tall, wide), _WINDOW), f32(np.exp(whole * (local_trust[view] - 1)))
+        for y in range(rows):
+            if y % tall == 0 and y // tall < len(around):
+                for block in range(around.shape[1]):
+                    ratio = max(around[y // tall, block] / usual[view], f32(_LEAST_RATIO))
+                    gain = from_frame * ratio ** -local_trust[view]
+                    for x in range(block * wide, min(block * wide + 2 * wide, columns)):  # the last takes the remainder
+                        gains[x] = gain
+            line = stack[view, y]
+            for x in range(columns):
+                line[x] *= gains[x]
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,32 +144,22 @@ class Baseline:
     def fit(cls, measurements: Sequence[Measurement]) -> Self:
         whiteners = []
         for level in zip(*(measurement.textures for measurement in measurements), strict=True):
-            blocks = [texture.reshape(-1, len(MASKS)).astype(np.float64) for texture in level]
+            blocks = [texture.reshape(len(MASKS), -1).T.astype(np.float64) for texture in level]
             covariances = sorted((block.T @ block / len(block) for block in blocks), key=np.trace)
             covariance = np.mean(covariances[:-2], axis=0)  # the two liveliest images may hold a defect
             floor = _LEAST_TEXTURE_SPREAD**2 * np.eye(len(MASKS))
             whiteners.append(np.linalg.cholesky(np.linalg.inv(covariance + floor)))
         stacked = np.array(whiteners, np.float32)
-        sizes = [np.abs(_all_views(measurement, stacked)).mean(axis=(0, 1)) for measurement in measurements]
+        sizes = [np.abs(_all_views(*measurement[:3], stacked)).mean(axis=(1, 2)) for measurement in measurements]
         return cls(stacked, np.median(sizes, axis=0).astype(np.float32) + 5e-4)
 
     def responses(self, measurement: Measurement) -> Plane:
-        """Each view's response, (rows, columns, views)."""
-        return _all_views(measurement, self.whiteners)
+        """Each view's response, (views, rows, columns)."""
+        return _all_views(*measurement[:3], self.whiteners)
 
     def evidence(self, measurement: Measurement) -> Plane:
         """The responses, scaled down where the frame, or the material around a cell, is livelier than usual."""
-        stack = self.responses(measurement)
-        rows, columns, count = stack.shape
-        sizes = np.abs(stack[::2, ::2])
-        sizes /= self.usual
-        means = np.full(sizes.size // count, count / sizes.size, np.float32) @ sizes.reshape(-1, count)
-        np.minimum(sizes, 2 * np.maximum(means, 1), out=sizes)
-        means = np.full(sizes.size // count, count / sizes.size, np.float32) @ sizes.reshape(-1, count)
-        livelier, trust = np.log(np.maximum(means, 1)), _trust(measurement.colour, rows * columns)
-        whole = np.maximum(livelier * trust, livelier - _CHANCE * np.sqrt((1 - trust) / (trust + 1e-6)))
-        ratios = whole - np.log(np.maximum(blur(sizes, _WINDOW // 2 | 1), _LEAST_RATIO))
-        ratios *= _trust(measurement.colour, min(rows, _WINDOW) * min(columns, _WINDOW))
-        ratios -= whole
-        stack *= np.exp(ratios, out=ratios).repeat(2, axis=1)[:, :columns].repeat(2, axis=0)[:rows]
+        stack, (rows, columns) = self.responses(measurement), measurement.wide.shape
+        around = min(rows, _BLOCK * _WINDOW) * min(columns, _BLOCK * _WINDOW)
+        _adapt(stack, self.usual, _trust(measurement.colour, rows * columns), _trust(measurement.colour, around))
         return stack

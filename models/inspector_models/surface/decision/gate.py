@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from inspector_models.surface.kernels import Plane
+from inspector_models.surface.kernels import Plane, f32, kernel
 from inspector_models.surface.views import Kind, floors, views
 
 GAMMA, NU = 0.25, 0.2  # a wide kernel and many support vectors: 20 images cannot show a finer boundary
@@ -25,12 +26,13 @@ class Peaks(NamedTuple):
 
     top: Plane  # each view's largest evidence
     tail: Plane  # each view's tail length: the mean excess of its best blocks over the next
-    cells: Plane  # the evidence of the cells that lead in some view, (cells, views)
+    cells: Plane  # the evidence of the cells that lead in some view, (views, cells)
     ordinary: Plane  # and of some cells from all over the image
     area: int
 
     @classmethod
     def of(cls, evidence: Plane) -> Self:
+        evidence = evidence.transpose(1, 2, 0)
         rows, columns, count = evidence.shape
         side = 4 if min(rows, columns) >= 16 else 2 if min(rows, columns) >= 6 else 1
         blocks = np.maximum.reduceat(evidence, np.arange(rows // side) * side, axis=0)
@@ -40,7 +42,17 @@ class Peaks(NamedTuple):
         leaders = np.flatnonzero((flat >= best[2]).any(axis=1))
         leaders = np.union1d(flat.argmax(axis=0), leaders[: 4 * count])
         ordinary = flat[np.linspace(0, len(flat) - 1, _TAUGHT).astype(np.intp)]
-        return cls(best[0], (best[:-1] - best[-1]).mean(axis=0), flat[leaders], ordinary, rows * columns)
+        return cls(best[0], (best[:-1] - best[-1]).mean(axis=0), flat[leaders].T, ordinary.T, rows * columns)
+
+
+@kernel
+def _features(evidence: Plane, ignored: Plane, span: Plane) -> Plane:
+    features = np.empty_like(evidence)
+    for view in range(len(evidence)):
+        source, line, offset, gain = evidence[view], features[view], ignored[view], f32(1) / span[view]
+        for cell in range(len(line)):
+            line[cell] = (max(source[cell] - offset, f32(0)) * gain) ** 2
+    return features
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +72,7 @@ class Scales:
         tail = (between_images + np.median([image.tail for image in peaks], axis=0)) / 2
         tail = np.maximum(tail, _LEAST_TAIL * usual)
         tails = np.array([_KIND_TAILS.get(view.kind, _TAILS) for view in views(colour)])
-        bulk = np.median(np.concatenate([image.ordinary for image in peaks]), axis=0)
+        bulk = np.median(np.hstack([image.ordinary for image in peaks]), axis=1)
         ignored = np.maximum(np.maximum(_IGNORED * usual, np.minimum(bulk, usual)), 0)
         span = np.maximum(usual + tails * tail, floors(colour)) - ignored
         area = int(np.median([image.area for image in peaks]))
@@ -69,20 +81,18 @@ class Scales:
     def features(self, evidence: Plane, area: int = 0) -> Plane:
         """Squared, so that one strong view is not outweighed by many ordinary ones. Larger frames have higher peaks."""
         span = self.span + self.tail * float(_GROWTH * np.log(max(area / self.area, 1)))
-        features: Plane = evidence - self.ignored
-        np.maximum(features, 0, out=features)
-        features *= 1 / span
-        features *= features
-        return features
+        return _features(np.ascontiguousarray(evidence).reshape(len(span), -1), self.ignored, span).reshape(
+            evidence.shape
+        )
 
 
 def bound(features: Plane) -> Plane:
     """An upper bound on `Gate.distance`, since features and support vectors are never negative."""
-    squared: Plane = np.einsum("...v,...v->...", features, features)
+    squared: Plane = np.einsum("v...,v...->...", features, features)
     return np.sqrt(np.sqrt(squared))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Gate:
     scales: Scales
     support: Plane  # (vectors, views)
@@ -94,40 +104,46 @@ class Gate:
 
         scales = Scales.fit(peaks, colour)
         features = [scales.features(image.cells) for image in peaks]
-        strongest = [cells[np.argsort(-bound(cells))[:_TAUGHT]] for cells in features]
+        strongest = [cells[:, np.argsort(-bound(cells))[:_TAUGHT]] for cells in features]
         ordinary = [scales.features(image.ordinary) for image in peaks]
-        svm = OneClassSVM(gamma=GAMMA, nu=NU).fit(np.concatenate(strongest + ordinary))
+        svm = OneClassSVM(gamma=GAMMA, nu=NU).fit(np.hstack(strongest + ordinary).T)
         return cls(scales, svm.support_vectors_.astype(np.float32), svm.dual_coef_[0].astype(np.float32))
 
+    @cached_property
+    def _kernel_terms(self) -> tuple[Plane, Plane]:
+        weights = self.coefficients * np.exp(-GAMMA * np.square(self.support).sum(axis=1))
+        return 2 * GAMMA * self.support, weights / weights.sum()
+
     def distance(self, features: Plane) -> Plane:
-        """The SVM's kernel sum f for each row, as (log(f(0) / f(x)) / gamma) ** (1/4).
+        """The SVM's kernel sum f for each column, as (log(f(0) / f(x)) / gamma) ** (1/4).
 
         That keeps the SVM's order, grows in step with a defect's contrast, and does not underflow.
         """
-        weights = self.coefficients * np.exp(-GAMMA * np.square(self.support).sum(axis=1))
-        exponents = features @ (2 * GAMMA * self.support.T)
-        highest = exponents.max(axis=1)
-        likeness = highest + np.log(np.exp(exponents - highest[:, None]) @ (weights / weights.sum()))
-        distances: Plane = np.maximum(np.square(features).sum(axis=1) - likeness / GAMMA, 0) ** 0.25
+        slopes, weights = self._kernel_terms
+        exponents = slopes @ features
+        highest = exponents.max(axis=0)
+        exponents -= highest
+        likeness = highest + np.log(weights @ np.exp(exponents, out=exponents))
+        distances: Plane = np.maximum(np.square(features).sum(axis=0) - likeness / GAMMA, 0) ** 0.25
         return distances
 
     def score(self, features: Plane, threshold: float) -> Plane:
         """Each cell's distance at the frame's peak and near the threshold; elsewhere a bound, under both."""
-        flat = features.reshape(-1, features.shape[-1])
+        flat = features.reshape(len(features), -1)
         scores = bound(flat)
-        peak = float(self.distance(flat[scores.argmax()][None])[0])
+        peak = float(self.distance(flat[:, [scores.argmax()]])[0])
         doubtful = np.flatnonzero(scores >= min(peak, _DOUBTFUL * threshold))
         if len(doubtful) > _EXACT_CELLS:  # a frame full of defects: the rest keep their bound, up to the peak
             doubtful = np.argpartition(scores, -_EXACT_CELLS)[-_EXACT_CELLS:]
             np.minimum(scores, peak, out=scores)
-        scores[doubtful] = self.distance(flat[doubtful])
-        return scores.reshape(features.shape[:-1])
+        scores[doubtful] = self.distance(flat[:, doubtful])
+        return scores.reshape(features.shape[1:])
 
     def excusing(self, cells: Plane, distance: float) -> Self:
         """A gate that is less keen in just the views in which these cells of good material lie past `distance`."""
         gate = self
         while (distances := gate.distance(features := gate.scales.features(cells))).max() > distance:
             span = gate.scales.span.copy()
-            span[features[distances.argmax()].argmax()] *= 1.05
+            span[features[:, distances.argmax()].argmax()] *= 1.05
             gate = replace(gate, scales=replace(gate.scales, span=span))
         return gate

@@ -22,25 +22,27 @@ def _stretch_index(size: int, wanted: int) -> NDArray[np.intp]:
 
 
 def stretch(cells: Plane, shape: tuple[int, ...]) -> Plane:
-    for axis in (0, 1):
+    for axis in (-2, -1):
         if cells.shape[axis] != shape[axis]:
             cells = cells.take(_stretch_index(cells.shape[axis], shape[axis]), axis=axis)
     return cells
 
 
 def _nearby(stacks: Plane) -> Plane:
-    return np.array([cv2.dilate(stack, np.ones((3, 3), np.uint8)) for stack in stacks])
+    return np.array([[cv2.dilate(view, np.ones((3, 3), np.uint8)) for view in stack] for stack in stacks])
 
 
 def fit_places(evidence: Sequence[Plane], floors: Plane) -> tuple[Plane, list[Plane]]:
     """A weight of at most 1 for each cell and view; and each image's evidence, weighed as the others alone would."""
-    grid = tuple(int(side) for side in np.median([stack.shape[:2] for stack in evidence], axis=0))
+    grid = tuple(int(side) for side in np.median([stack.shape[1:] for stack in evidence], axis=0))
     aligned = np.array([stretch(stack, grid) for stack in evidence])
     excess, held_out = np.ones_like(aligned[0]), np.ones_like(aligned)
-    for footprint in (_nearby, partial(np.max, axis=1, keepdims=True), partial(np.max, axis=2, keepdims=True)):
+    for footprint in (_nearby, partial(np.max, axis=2, keepdims=True), partial(np.max, axis=3, keepdims=True)):
         peaks = footprint(aligned / held_out)  # what one footprint has excused must not excuse its whole row as well
         next_down, usual = np.sort(peaks, axis=0)[-_USUAL - 1 : -_USUAL + 1]
-        chance = np.maximum(_SLACK * np.quantile(usual, 0.75, axis=(0, 1)).astype(np.float32), floors / 2)
+        chance = np.maximum(_SLACK * np.quantile(usual, 0.75, axis=(1, 2)).astype(np.float32), floors / 2)[
+            :, None, None
+        ]
         excess *= np.maximum(usual / chance, 1) ** _ALLOWANCE
         held_out *= np.maximum(np.where(peaks >= usual, next_down, usual) / chance, 1) ** _ALLOWANCE
     return 1 / excess, [stack / stretch(own, stack.shape) for stack, own in zip(evidence, held_out, strict=True)]

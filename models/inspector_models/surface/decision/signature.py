@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector_models.surface.features.laws import MASKS
 from inspector_models.surface.features.pyramid import Pyramid
-from inspector_models.surface.kernels import Pixels
+from inspector_models.surface.kernels import Pixels, Plane, f32, kernel
+from inspector_models.surface.planes import block_means, small_median
 
 Signature = NDArray[np.float64]
 _BRIGHTNESS, _CLIPPED = 0, 1
@@ -24,17 +24,27 @@ _BLANK = np.log(2)
 _TEXTURE, _SOFTNESS, _HUE_SHIFT = 0.3, 0.18, 0.06  # and further by this share of training's own range:
 _RANGE_SHARE = 0.75
 _CLEAR_TEXTURE, _CLEAR_HUE_SHIFT = 1.1, 0.2  # past these a frame is refused even where boxes could be drawn on it
+_GRID = 7
 BLACK = 0.02  # of white
+
+
+@kernel
+def _typical_energy(energies: Plane) -> float:
+    """The median, over a grid of patches, of the masks' mean."""
+    _, rows, columns = energies.shape
+    down, across = min(rows, _GRID), min(columns, _GRID)
+    means = np.zeros(down * across, f32)
+    for mask in range(len(energies)):
+        patches = block_means(energies[mask], rows // down, columns // across)
+        for index in range(len(means)):
+            means[index] += patches[index // across * len(patches) // down, index % across * patches.shape[1] // across]
+    return small_median(means) / len(energies)
 
 
 def signature(pyramid: Pyramid, pixels: Pixels, bit_depth: int) -> Signature:
     white = (1 << bit_depth) - 1
     sample = pixels[:: 1 + len(pixels) // 48, :: 1 + pixels.shape[1] // 48] >= 0.98 * white
-    energies = []
-    for level in pyramid.energies:
-        blocks = level[:: 1 + len(level) // 16, :: 1 + level.shape[1] // 32].reshape(-1, len(MASKS))
-        totals = np.sort(blocks @ np.full(len(MASKS), 1 / len(MASKS), np.float32))
-        energies.append(totals[len(totals) // 2])
+    energies = [_typical_energy(level) for level in pyramid.energies]
     clipped = np.count_nonzero(sample.all(axis=2) if sample.ndim == 3 else sample) / sample.shape[0] / sample.shape[1]
     return np.array([np.log(pyramid.mean / white), clipped, *-np.diff(energies), *energies, *pyramid.hue])
 

@@ -5,28 +5,27 @@ The masks are outer products of L = [1 4 6 4 1] / 16, E = [-1 -2 0 2 1] / 6 and 
 
 import numpy as np
 
-from inspector_models.surface.kernels import Pixels, Plane, kernel
+from inspector_models.surface.kernels import Pixels, Plane, f32, kernel, step
 
 MASKS = ("EL", "LE", "ES", "SE", "EE")  # down the columns, then along the rows
 _DIVISORS = (6 * 16, 16 * 6, 6 * 4, 4 * 6, 6 * 6)
 BLOCK = 8  # an energy is a mean over this many samples each way; the last block takes the remainder
 SPACE_SIGMA = 1.0
 _NEIGHBOUR = float(np.exp(-0.5 / SPACE_SIGMA**2))
-f32 = np.float32
 
 
-@kernel
+@step
 def _reflect(index: int, size: int) -> int:
     return -index if index < 0 else min(index, 2 * size - 2 - index)
 
 
-@kernel
+@step
 def _pad(row: Plane) -> None:
     """Fill the two spare places at each end of a row by reflection."""
     row[0], row[1], row[-2], row[-1] = row[4], row[3], row[-4], row[-5]
 
 
-@kernel
+@step
 def _widen(source: Pixels, padded: Plane) -> None:
     inner = padded[2:]
     for x in range(len(source)):
@@ -34,7 +33,7 @@ def _widen(source: Pixels, padded: Plane) -> None:
     _pad(padded)
 
 
-@kernel
+@step
 def _likeness(difference: np.float32, falloff: np.float32) -> np.float32:
     """A neighbour's weight: the Gaussian exp(-t) as (1 - t / 8)^8, which vectorises."""
     root = max(f32(1) - difference * difference * falloff, f32(0.01))
@@ -43,8 +42,8 @@ def _likeness(difference: np.float32, falloff: np.float32) -> np.float32:
     return f32(_NEIGHBOUR) * root * root
 
 
-@kernel
-def bilateral_row(above: Plane, row: Plane, below: Plane, range_sigma: float, out: Plane) -> None:
+@step
+def _bilateral_row(above: Plane, row: Plane, below: Plane, range_sigma: float, out: Plane) -> None:
     """The bilateral filter of diameter 3, on padded rows."""
     falloff = f32(1 / (16 * range_sigma**2))
     for x in range(len(row) - 4):
@@ -55,7 +54,7 @@ def bilateral_row(above: Plane, row: Plane, below: Plane, range_sigma: float, ou
     _pad(out)
 
 
-@kernel
+@step
 def _filter_columns(a: Plane, b: Plane, c: Plane, d: Plane, e: Plane, level: Plane, edge: Plane, spot: Plane) -> None:
     """L, E and S down five rows, without their divisors."""
     for x in range(len(c)):
@@ -65,7 +64,7 @@ def _filter_columns(a: Plane, b: Plane, c: Plane, d: Plane, e: Plane, level: Pla
         spot[x] = f32(2) * middle - first - last
 
 
-@kernel
+@step
 def _add_edge_masks(edge: Plane, el: Plane, es: Plane, ee: Plane) -> None:
     for x in range(len(el)):
         first, second, middle, fourth, last = edge[x], edge[x + 1], edge[x + 2], edge[x + 3], edge[x + 4]
@@ -74,7 +73,7 @@ def _add_edge_masks(edge: Plane, el: Plane, es: Plane, ee: Plane) -> None:
         ee[x] += abs(last - first + f32(2) * (fourth - second))
 
 
-@kernel
+@step
 def _add_other_masks(level: Plane, spot: Plane, le: Plane, se: Plane, ll: Plane) -> None:
     for x in range(len(le)):
         first, second, middle, fourth, last = level[x], level[x + 1], level[x + 2], level[x + 3], level[x + 4]
@@ -84,30 +83,30 @@ def _add_other_masks(level: Plane, spot: Plane, le: Plane, se: Plane, ll: Plane)
         ll[x] += first + last + f32(4) * (second + fourth) + f32(6) * middle
 
 
-@kernel
+@step
 def _close_block(sums: Plane, y: int, height: int, energies: Plane) -> None:
     """If row y ends a block, turn `sums` into that block's mean energies and clear them."""
-    rows, columns = energies.shape[:2]
+    _, rows, columns = energies.shape
     block = min(y // BLOCK, rows - 1)
     if y != (height - 1 if block == rows - 1 else block * BLOCK + BLOCK - 1):
         return
     for mask in range(5):
         share = f32(1 / (_DIVISORS[mask] * (y + 1 - block * BLOCK)))
-        line, out = sums[mask], energies[block]
+        line, out = sums[mask], energies[mask, block]
         for column in range(columns - 1):
             total = f32(0)
             for x in range(BLOCK):
                 total += line[column * BLOCK + x]
-            out[column, mask] = total * share * f32(1 / BLOCK)
+            out[column] = total * share * f32(1 / BLOCK)
         total = f32(0)
         for x in range((columns - 1) * BLOCK, len(line)):
             total += line[x]
-        out[columns - 1, mask] = total * share / (len(line) - (columns - 1) * BLOCK)
+        out[columns - 1] = total * share / (len(line) - (columns - 1) * BLOCK)
         for x in range(len(line)):
             line[x] = 0
 
 
-@kernel
+@step
 def _close_pairs(ll: Plane, out: Plane) -> None:
     """Turn two rows' summed LL responses into 2x2 means, and clear them."""
     for x in range(len(out)):
@@ -129,7 +128,7 @@ def _filter(image: Pixels, range_sigma: float, energies: Plane, half: Plane) -> 
             if y + 1 < height:
                 _widen(image[y + 1], raw[(y + 1) % 3])
             above, below = raw[_reflect(y - 1, height) % 3], raw[_reflect(y + 1, height) % 3]
-            bilateral_row(above, raw[y % 3], below, range_sigma, ring[y % 5])
+            _bilateral_row(above, raw[y % 3], below, range_sigma, ring[y % 5])
         if y >= 2:
             a, b, c = ring[_reflect(y - 4, height) % 5], ring[_reflect(y - 3, height) % 5], ring[(y - 2) % 5]
             d, e = ring[_reflect(y - 1, height) % 5], ring[_reflect(y, height) % 5]
@@ -145,10 +144,10 @@ def laws_level(image: Pixels, range_sigma: float = 0.0) -> tuple[Plane, Plane]:
     """One level of the pyramid, for an image of at least BLOCK samples each way.
 
     With `range_sigma`, a bilateral filter comes first. Returns the mean magnitude of each of MASKS in each block,
-    (rows // BLOCK, columns // BLOCK, 5), and the next level: the LL response in 2x2 means.
+    (5, rows // BLOCK, columns // BLOCK), and the next level: the LL response in 2x2 means.
     """
     height, width = image.shape
-    energies = np.empty((height // BLOCK, width // BLOCK, len(MASKS)), f32)
+    energies = np.empty((len(MASKS), height // BLOCK, width // BLOCK), f32)
     half = np.empty((height // 2, width // 2), f32)
     _filter(image, float(range_sigma), energies, half)
     return energies, half

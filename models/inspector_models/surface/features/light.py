@@ -3,11 +3,11 @@
 import math
 from functools import lru_cache
 
-import cv2
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from inspector_models.surface.kernels import Plane, kernel, small_median
+from inspector_models.surface.kernels import Plane, f32, kernel, step
+from inspector_models.surface.planes import block_means, small_median
 
 _SHADING_GRID = 24  # shading is fitted to at most this many block means each way
 _SHADING_SPAN = 60  # samples for each degree of the polynomial, so that it cannot follow a stain
@@ -25,57 +25,34 @@ def _basis(size: int) -> tuple[int, Plane, Plane]:
     middles = (np.arange(size // block) + 0.5) * block
     at_blocks, at_samples = (legvander(2 * x / size - 1, degree) for x in (middles, np.arange(size) + 0.5))
     orthonormal, triangle = np.linalg.qr(at_blocks)
-    return block, orthonormal.astype(np.float32), (at_samples @ np.linalg.inv(triangle)).T.astype(np.float32, order="C")
+    return block, orthonormal.astype(f32), (at_samples @ np.linalg.inv(triangle)).T.astype(f32, order="C")
 
 
-@kernel
-def _block_means(plane: Plane, tall: int, wide: int, out: Plane) -> None:
-    sums = np.empty(plane.shape[1], np.float32)
-    for row in range(out.shape[0]):
-        sums[:] = 0
-        for y in range(row * tall, row * tall + tall):
-            line = plane[y]
-            for x in range(len(sums)):
-                sums[x] += line[x]
-        for column in range(out.shape[1]):
-            total = np.float32(0)
-            for x in range(column * wide, column * wide + wide):
-                total += sums[x]
-            out[row, column] = total / (tall * wide)
-
-
-def block_means(plane: Plane, tall: int, wide: int) -> Plane:
-    """The means of whole blocks."""
-    out = np.empty((plane.shape[0] // tall, plane.shape[1] // wide), np.float32)
-    _block_means(plane, tall, wide, out)
-    return out
-
-
-@kernel
+@step
 def _fit(means: Plane, rows: Plane, columns: Plane) -> Plane:
     """Coefficients on orthonormal polynomials, by Tukey's biweight, so that a stain does not bend the fit."""
-    terms = np.zeros((rows.shape[1], columns.shape[1]), np.float32)
+    terms = np.zeros((rows.shape[1], columns.shape[1]), f32)
     stride = means.size // _MEDIAN_OF + 1
     while math.gcd(stride, means.shape[1]) > 1:  # so that every column is sampled
         stride += 1
-    middle = np.float32(small_median(means.ravel()[::stride].copy()))
+    middle = f32(small_median(means.ravel()[::stride].copy()))
     terms[0, 0] = middle / (rows[0, 0] * columns[0, 0])
     residue, pull = means - middle, np.empty_like(means)
-    curve = np.empty(means.shape[1], np.float32)
+    curve = np.empty(means.shape[1], f32)
     for degree in _DEGREES:
-        limit = np.float32(_OUTLIER * small_median(np.abs(residue.ravel()[::stride])) + _NEVER_OUTLIER)
+        limit = f32(_OUTLIER * small_median(np.abs(residue.ravel()[::stride])) + _NEVER_OUTLIER)
         for y in range(len(means)):
             for x in range(len(curve)):
-                weight = max(np.float32(1) - (residue[y, x] / limit) ** 2, np.float32(0))
+                weight = max(f32(1) - (residue[y, x] / limit) ** 2, f32(0))
                 pull[y, x] = residue[y, x] * weight * weight
         for down in range(min(terms.shape[0], degree + 1)):
-            along = np.zeros(means.shape[1], np.float32)
+            along = np.zeros(means.shape[1], f32)
             for y in range(len(means)):
                 for x in range(len(along)):
                     along[x] += rows[y, down] * pull[y, x]
             curve[:] = 0
             for across in range(min(terms.shape[1], degree + 1 - down)):
-                change = np.float32(0)
+                change = f32(0)
                 for x in range(len(along)):
                     change += along[x] * columns[x, across]
                 terms[down, across] += change
@@ -88,20 +65,21 @@ def _fit(means: Plane, rows: Plane, columns: Plane) -> Plane:
 
 
 @kernel
-def _subtract_product(plane: Plane, down: Plane, across: Plane) -> None:
-    for y in range(plane.shape[0]):
+def _flatten(plane: Plane, down: tuple[int, Plane, Plane], across: tuple[int, Plane, Plane]) -> float:
+    means = block_means(plane, down[0], across[0])
+    terms = _fit(means, down[1], across[1])
+    for y in range(len(plane)):
         line = plane[y]
-        for term in range(across.shape[0]):
-            weight, curve = down[y, term], across[term]
+        for column_term in range(terms.shape[1]):
+            weight, curve = f32(0), across[2][column_term]
+            for row_term in range(len(terms)):
+                weight += down[2][row_term, y] * terms[row_term, column_term]
             for x in range(len(line)):
                 line[x] -= weight * curve[x]
+    terms[0, 0] = terms[0, 1] = terms[1, 0] = 0
+    return math.sqrt((terms * terms).sum() / means.size)
 
 
 def remove_shading(plane: Plane) -> float:
     """Subtract, in place, a low polynomial fitted to all but the plane's outliers. Returns its curvature's RMS."""
-    (tall, rows, all_rows), (wide, columns, all_columns) = _basis(plane.shape[0]), _basis(plane.shape[1])
-    means = block_means(plane, tall, wide)
-    terms = _fit(means, rows, columns)
-    _subtract_product(plane, all_rows.T @ terms, all_columns)
-    terms[0, :2] = terms[1, 0] = 0
-    return cv2.norm(terms) / math.sqrt(means.size)
+    return _flatten(plane, _basis(plane.shape[0]), _basis(plane.shape[1]))

@@ -9,8 +9,9 @@ import numpy as np
 
 from inspector_models.surface.features.light import remove_shading
 from inspector_models.surface.features.pyramid import first_level
-from inspector_models.surface.kernels import Plane, blur, resize
+from inspector_models.surface.kernels import Plane
 from inspector_models.surface.material.layout import Patch
+from inspector_models.surface.planes import blur, resize
 
 _DOUBT = 6.0  # a pattern is believed where its power is this many times that of chance
 
@@ -39,11 +40,11 @@ def _believable(mean: Plane, chance: Plane) -> Plane:
     if max(mean.shape) < 8:
         return mean
     smaller = ((mean.shape[0] + 1) // 2, (mean.shape[1] + 1) // 2)
-    coarse_mean, coarse_chance = resize(blur(mean, 3), smaller), resize(blur(chance, 3), smaller)
-    detail, noise = mean - resize(coarse_mean, mean.shape), chance - resize(coarse_chance, mean.shape)
+    coarse_mean, coarse_chance = resize(blur(mean, 3), *smaller), resize(blur(chance, 3), *smaller)
+    detail, noise = mean - resize(coarse_mean, *mean.shape), chance - resize(coarse_chance, *mean.shape)
     doubt = _DOUBT * blur(noise * noise, 31) / (blur(detail * detail, 3) + 1e-12)
     detail *= np.clip(1 - doubt, 0, 1)
-    return resize(_believable(coarse_mean, coarse_chance), mean.shape) + detail
+    return resize(_believable(coarse_mean, coarse_chance), *mean.shape) + detail
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +62,7 @@ class FixedPattern:
         total, alternating = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
         highest, lowest = np.full(shape, -np.inf, np.float32), np.full(shape, np.inf, np.float32)
         for index, plane in enumerate(planes):
-            fitted = plane if plane.shape == shape else resize(plane, shape)
+            fitted = plane if plane.shape == shape else resize(plane, *shape)
             total += fitted
             if index < len(planes) // 2 * 2:
                 (np.add if index % 2 else np.subtract)(alternating, fitted, out=alternating)
@@ -78,7 +79,7 @@ class FixedPattern:
         shape, plane = _half_frame(patch), self.plane
         if shape != plane.shape:
             if self.stretches:
-                plane = resize(plane, shape)
+                plane = resize(plane, *shape)
             elif shape[1] == plane.shape[1]:
                 plane = np.broadcast_to(plane.mean(axis=0), shape)
             else:

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector_models.surface.kernels import Pixels, Plane, kernel, small_median
+from inspector_models.surface.kernels import Pixels, Plane, f32, kernel, step
+from inspector_models.surface.planes import small_median
 
 STEP = 4  # pixels to a profile sample
 _STRIPS = 4  # a block's profile is the median of this many strips, so a defect beside the edge does not move it
@@ -24,8 +25,8 @@ def profile(grey: Pixels) -> Plane:
     """The logarithms of tone, and of contrast across and along, for each STEP columns: shape (3, samples)."""
     height, width = grey.shape
     samples = width // STEP
-    strips = np.zeros((_STRIPS, 3, samples), np.float32)
-    sums = np.empty((3, width), np.float32)
+    strips = np.zeros((_STRIPS, 3, samples), f32)
+    sums = np.empty((3, width), f32)
     for strip in range(_STRIPS):
         sums[:] = 0
         tone, across, along = sums[0], sums[1], sums[2]
@@ -33,40 +34,40 @@ def profile(grey: Pixels) -> Plane:
             y = (strip * _STRIP_SAMPLES + sample) * (height - 2) // (_STRIPS * _STRIP_SAMPLES)
             row, right, below = grey[y], grey[y, 2:], grey[y + 2]
             for x in range(width - 2):
-                value = np.float32(row[x])
+                value = f32(row[x])
                 tone[x] += value
-                across[x] += abs(np.float32(right[x]) - value)
-                along[x] += abs(np.float32(below[x]) - value)
+                across[x] += abs(f32(right[x]) - value)
+                along[x] += abs(f32(below[x]) - value)
         for feature in range(3):
             line = sums[feature]
             line[width - 2 :] = line[width - 3]
             for x in range(samples):
                 strips[strip, feature, x] = line[4 * x] + line[4 * x + 1] + line[4 * x + 2] + line[4 * x + 3]
-    result = np.empty((3, samples), np.float32)
-    dark = np.float32(0.05 * strips[0, 0].mean() + 1)
+    result = np.empty((3, samples), f32)
+    dark = f32(0.05 * strips[0, 0].mean() + 1)
     for x in range(samples):
         for feature in range(3):
             a, b, c, d = strips[0, feature, x], strips[1, feature, x], strips[2, feature, x], strips[3, feature, x]
             result[feature, x] = (max(min(a, b), min(c, d)) + min(max(a, b), max(c, d))) / 2
         tone_here = result[0, x] + dark
         result[0, x] = np.log(tone_here)
-        result[1, x] = np.log(result[1, x] / tone_here + np.float32(0.004))
-        result[2, x] = np.log(result[2, x] / tone_here + np.float32(0.004))
+        result[1, x] = np.log(result[1, x] / tone_here + f32(0.004))
+        result[2, x] = np.log(result[2, x] / tone_here + f32(0.004))
     return result
 
 
-@kernel
+@step
 def _steepest_step(features: Plane) -> tuple[int, float]:
     """The sample where unlikeness to the middle of the frame drops most, walking in from the left, and that drop."""
     samples = features.shape[1]
-    unlikeness = np.zeros(samples, np.float32)
+    unlikeness = np.zeros(samples, f32)
     for feature in range(3):
         line = features[feature]
         middle = small_median(line[samples // 3 : samples - samples // 3 : 1 + samples // 96].copy())
         weight = _TONE_WEIGHT if feature == 0 else 1.0
         for x in range(samples):
             unlikeness[x] = max(unlikeness[x], min(weight * abs(line[x] - middle), _FAR))
-    total = np.zeros(samples + 1, np.float32)
+    total = np.zeros(samples + 1, f32)
     for x in range(samples):
         total[x + 1] = total[x] + unlikeness[x]
     place, steepest, plain = 0, 0.0, 0
@@ -76,18 +77,18 @@ def _steepest_step(features: Plane) -> tuple[int, float]:
             break  # the material has begun, and any further step is a defect
         start, stop = max(x - _OUTSIDE, 0), min(x + _INSIDE, x + samples // 4)
         outside = min((total[x] - total[start]) / (x - start), total[x] / x)
-        step = outside - (total[stop] - total[x]) / (stop - x)
-        if step >= steepest - 1e-4:
-            place, steepest = x, step
+        drop = outside - (total[stop] - total[x]) / (stop - x)
+        if drop >= steepest - 1e-4:
+            place, steepest = x, drop
     return place, steepest
 
 
-@kernel
+@step
 def _end_of_selvedge(features: Plane, edge: int, known: int) -> int:
     """The sample after the dense run of odd ones that starts at `edge`. Past `known` samples, a gap ends the run."""
     samples = features.shape[1]
     reach = min(edge + min(_SELVEDGE_REACH, samples // 8), samples // 2 + samples // 8)
-    oddness = np.zeros(reach, np.float32)
+    oddness = np.zeros(reach, f32)
     for feature in range(3):
         beside = features[feature, reach : min(reach + _INSIDE, reach + samples // 4)].copy()
         usual = small_median(beside)
@@ -109,11 +110,11 @@ def _end_of_selvedge(features: Plane, edge: int, known: int) -> int:
 @kernel
 def left_edge(features: Plane, selvedge: int) -> tuple[int, int, float]:
     """In pixels from the profile's start: the outer edge, and the first plain material. Then the edge's clearness."""
-    edge, step = _steepest_step(features)
-    if step < CLEAR_EDGE:
+    edge, clearness = _steepest_step(features)
+    if clearness < CLEAR_EDGE:
         edge = 0
     end = _end_of_selvedge(features, edge, selvedge // STEP)
-    return edge * STEP, (end + _MARGIN) * STEP if end else 0, step
+    return edge * STEP, (end + _MARGIN) * STEP if end else 0, clearness
 
 
 @kernel

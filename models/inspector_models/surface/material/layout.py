@@ -32,15 +32,15 @@ class Patch:
     inside: NDArray[np.uint8] | None = None  # non-zero on real material; None when all of it is
 
     def cell_weights(self, grid: tuple[int, ...]) -> Plane:
-        """For each cell, (rows, columns, 1): 1 on real material, less where it meets mirrored material, else 0."""
+        """For each cell: 1 on real material, less where it meets mirrored material, else 0."""
         assert self.inside is not None
         sparse = self.inside[::4, ::4] != 0
-        starts = [np.arange(cells) * (CELL // 4) for cells in grid[:2]]
+        starts = [np.arange(cells) * (CELL // 4) for cells in grid]
         some, whole = (
             combine.reduceat(combine.reduceat(sparse, starts[0], axis=0), starts[1], axis=1)
             for combine in (np.logical_or, np.logical_and)
         )
-        return np.where(whole, 1, _SEAM * some).astype(np.float32)[..., None]
+        return np.where(whole, 1, _SEAM * some).astype(np.float32)
 
 
 def grey_of(pixels: Pixels) -> Pixels:

@@ -7,14 +7,15 @@ import cv2
 import numpy as np
 
 from inspector_models.surface.decision.evidence import Baseline, Measurement, texture_distance
-from inspector_models.surface.features.peaks import line_peaks
 from inspector_models.surface.features.pyramid import Pyramid
-from inspector_models.surface.kernels import Plane, blur, resize
-from inspector_models.surface.outline.threshold import iterative_threshold
+from inspector_models.surface.kernels import Plane
+from inspector_models.surface.outline.threshold import TOLERANCE, iterative_threshold
+from inspector_models.surface.planes import block_means, blur, resize
 from inspector_models.surface.views import CELL, View
 
 _LEAST_PATCH = 0.02  # of the frame
 _TWO_LEVELS = 5.0  # spreads of the common level between it and a patch; a ramp of light gives 3.5
+_ZOOMED_SAMPLES = 8192
 _ACROSS_LINE = 8.0  # how sharply tones beside a line's crest are discounted
 
 
@@ -30,10 +31,24 @@ class Deviation(NamedTuple):
 
 def _without_border_leak(values: Plane) -> Plane:
     """Padding lets a weave leak along a border. Unless the peak is there, keep what has support further in."""
-    for lines in (values, values[::-1], values.T, values.T[::-1]):
-        if len(lines) > 6 and lines[:2].max() < lines[2:].max():
+    column, row = cv2.minMaxLoc(values)[3]
+    depths = row, len(values) - 1 - row, column, values.shape[1] - 1 - column
+    for lines, depth in zip((values, values[::-1], values.T, values.T[::-1]), depths, strict=True):
+        if len(lines) > 6 and depth >= 2:
             np.minimum(lines[:2], lines[2], out=lines[:2])
     return values
+
+
+def _two_levels(greys: Plane) -> tuple[float, bool] | None:
+    """The threshold between two clear grey levels, and whether the rarer one is the brighter."""
+    darkest = cv2.minMaxLoc(greys)[0]
+    threshold = iterative_threshold(greys - darkest, TOLERANCE) + darkest
+    bright = greys > threshold
+    rare, common = sorted((greys[bright], greys[~bright]), key=len)
+    if len(rare) < _LEAST_PATCH * len(greys):
+        return None
+    mean, spread = (value.item() for value in cv2.meanStdDev(common))
+    return (threshold, bool(rare[0] > threshold)) if abs(cv2.mean(rare)[0] - mean) > _TWO_LEVELS * spread else None
 
 
 class Deviations:
@@ -46,7 +61,7 @@ class Deviations:
         pyramid = self._pyramid
         if view.kind in ("tone", "line", "colour"):
             tones = pyramid.colours[view.axis] if view.kind == "colour" else pyramid.grey
-            centre, surround = tones.pairs[view.level]
+            centre, surround = tones.centres[view.level], tones.surrounds[view.level]
             window = self._window(centre, cells)
             values = (centre[window] - surround[window]) * (1 if view.side else -1)
             if view.kind == "colour":
@@ -55,28 +70,25 @@ class Deviations:
                 values *= self._along_lines(view, window)
             return self._placed(_without_border_leak(values), centre, window)
         if view.kind == "streak":
-            streaks = pyramid.streaks[view.axis]
+            streaks = pyramid.lines.streaks[view.axis]
             plane = streaks.repeat(max(self.shape[view.axis] // CELL // len(streaks), 1), axis=0).swapaxes(0, view.axis)
         elif view.kind == "texture":
-            plane = self._measurement.textures[view.level]
+            plane = np.square(
+                texture_distance(self._measurement.textures[view.level], self._baseline.whiteners[view.level])
+            )
         else:
             plane = self._measurement.wide
         window = self._window(plane, cells)
-        values = plane[window]
-        if view.kind == "texture":
-            values = np.square(texture_distance(values, self._baseline.whiteners[view.level]))
-        return self._placed(values, plane, window)
+        return self._placed(plane[window], plane, window)
 
     @cached_property
     def patches(self) -> Deviation | None:
         """Where the frame falls into two clear grey levels: 1 on the rarer one. No view outlines so large a patch."""
-        plane = blur(self._pyramid.shaded, 3)
-        some = plane[:: 1 + len(plane) // 48, :: 1 + plane.shape[1] // 48].ravel()
-        threshold = iterative_threshold(some - some.min()) + some.min()
-        rare, common = sorted((some[some > threshold], some[some <= threshold]), key=len)
-        if len(rare) < _LEAST_PATCH * len(some) or abs(rare.mean() - common.mean()) < _TWO_LEVELS * common.std():
+        shaded = self._pyramid.shaded
+        if (levels := _two_levels(block_means(shaded, 3, 3).ravel())) is None:
             return None
-        values = (plane > threshold if rare[0] > threshold else plane <= threshold).astype(np.float32)
+        (threshold, rare_is_bright), plane = levels, blur(shaded, 3)
+        values = ((plane > threshold) == rare_is_bright).astype(np.float32)
         return self._placed(values, plane, (slice(0, None), slice(0, None)))
 
     def _window(self, plane: Plane, cells: tuple[int, int, int, int]) -> tuple[slice, slice]:
@@ -89,18 +101,17 @@ class Deviations:
     def _placed(self, values: Plane, plane: Plane, window: tuple[slice, slice]) -> Deviation:
         step_y, step_x = self.shape[0] / plane.shape[0], self.shape[1] / plane.shape[1]
         x, y = window[1].start * step_x, window[0].start * step_y
-        zoom = min(int(np.sqrt(8192 / values.size)), int(min(step_x, step_y)))  # small ones are outlined to the pixel
+        zoom = min(
+            int(np.sqrt(_ZOOMED_SAMPLES / values.size)), int(min(step_x, step_y))
+        )  # small ones are outlined to the pixel
         if zoom > 1:
-            values = resize(np.ascontiguousarray(values), (values.shape[0] * zoom, values.shape[1] * zoom))
+            values = resize(np.ascontiguousarray(values), values.shape[0] * zoom, values.shape[1] * zoom)
             step_x, step_y = step_x / zoom, step_y / zoom
         return Deviation(values, x, y, step_x, step_y)
 
     def _along_lines(self, view: View, window: tuple[slice, slice]) -> Plane:
         """Near 1 on the strongest line through the window, traced from both ends, and small away from it."""
-        plane, usual = self._pyramid.lines[view.level, view.axis]
-        part = plane[window[::-1] if view.axis else window]
-        down, up = (line_peaks(np.ascontiguousarray(rows), usual, 1)[..., view.side] for rows in (part, part[::-1]))
-        strength = np.maximum(down + up[::-1], 1e-9)
+        strength = np.maximum(self._pyramid.lines.strength(view.level, view.axis, view.side, window), 1e-9)
         crest = cv2.dilate(strength, np.ones((1, 13), np.uint8))
         weights: Plane = (
             np.exp(_ACROSS_LINE * (strength / crest - 1)) * np.minimum(crest / (0.55 * crest.max()), 1) ** 3

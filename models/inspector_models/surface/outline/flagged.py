@@ -35,7 +35,7 @@ class Flagged:
 
     def __init__(self, scores: Plane, threshold: float, features: Plane, views: tuple[View, ...]) -> None:
         self.rows, self.columns = np.nonzero(scores > threshold)
-        self._scores, seen = scores[self.rows, self.columns], features[self.rows, self.columns]
+        self._scores, seen = scores[self.rows, self.columns], features[:, self.rows, self.columns].T
         flagging = seen >= np.minimum(seen.max(axis=1, keepdims=True), threshold**2)
         # A cell is accounted for only where even the shortest-reaching view that flags it could be seeing the defect.
         reaches = [table[order[flagging[:, order].argmax(axis=1)]] for table, order in _reaches(views)]

@@ -43,7 +43,7 @@ def outline(
     while flagged and len(shapes) < _MAX_OUTLINES and budget > 0:
         row, column = flagged.strongest()
         score, shape = float(scores[row, column]), None
-        for view in (chosen := outlining_views(features[row, column], views, threshold**2)):
+        for view in (chosen := outlining_views(features[:, row, column], views, threshold**2)):
             left, top, right, bottom = window = _window(extents[groups[row, column], :4].tolist(), view, scores.shape)
             budget -= (right - left) * (bottom - top) >> 2 * max(view.level - 1, 0)
             traced = trace(deviations.of(view, window), view, row, column, score)

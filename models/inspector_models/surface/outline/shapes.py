@@ -58,12 +58,11 @@ def merge(shapes: list[Shape]) -> list[Shape]:
 
 def to_region(shape: Shape, patch: Patch) -> Region:
     height, width = patch.frame_shape
-    points = (shape.points + np.array([patch.x, patch.y], np.float32)).clip(0, np.array([width, height], np.float32))
-    left, top, right, bottom = (round(side) for side in Shape(points, 0, 0).box)
-    left, top = min(left, width - 1), min(top, height - 1)
-    wide, tall = max(right - left, 1), max(bottom - top, 1)
-    centre, size, angle = cv2.minAreaRect(points)
-    rotated = (centre[0], centre[1], size[0], size[1], angle)
+    left, top, right, bottom = map(round, shape.box)
+    left, top = min(left + patch.x, width - 1), min(top + patch.y, height - 1)
+    wide, tall = max(min(right + patch.x, width) - left, 1), max(min(bottom + patch.y, height) - top, 1)
+    centre, size, angle = cv2.minAreaRect(shape.points)
+    rotated = (centre[0] + patch.x, centre[1] + patch.y, size[0], size[1], angle)
     return Region(left, top, wide, tall, min(max(round(shape.area), 1), wide * tall), rotated, shape.score)
 
 

@@ -4,16 +4,27 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector_models.surface.kernels import Plane
+from inspector_models.surface.kernels import Plane, kernel
+
+TOLERANCE = 0.01
+_MOST_STEPS = 100
 
 
-def iterative_threshold(values: Plane, tolerance: float = 0.01) -> float:
+@kernel
+def iterative_threshold(values: Plane, tolerance: float) -> float:
     """Start at the mean, and move to the midpoint of the two sides' means until the move is under `tolerance` of it."""
-    total = float(values.sum())
-    threshold = total / values.size
-    while 0 < len(above := values[values > threshold]) < values.size:
-        high = float(above.sum())
-        previous, threshold = threshold, (high / len(above) + (total - high) / (values.size - len(above))) / 2
+    total = 0.0
+    for value in values:
+        total += value
+    threshold = total / len(values)
+    for _ in range(_MOST_STEPS):
+        high, above = 0.0, 0
+        for value in values:
+            high += value * (value > threshold)
+            above += value > threshold
+        if above in (0, len(values)):
+            break
+        previous, threshold = threshold, (high / above + (total - high) / (len(values) - above)) / 2
         if abs(threshold - previous) <= tolerance * abs(threshold):
             break
     return threshold

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from inspector_models.surface.kernels import Plane
 from inspector_models.surface.outline.deviation import Deviation, Deviations
 from inspector_models.surface.outline.shapes import Shape
-from inspector_models.surface.outline.threshold import close, iterative_threshold
+from inspector_models.surface.outline.threshold import TOLERANCE, close, iterative_threshold
 from inspector_models.surface.views import CELL, LINE_LAG, View
 
 WEAK = 0.75  # of the threshold: cells that a defect may run on through
@@ -18,11 +18,12 @@ _FRINGE = 0.65  # of that threshold: a defect's paler fringe belongs to it,
 _NOISE_SPREADS = 3.0  # where that stands this far out of the material's own noise
 _WELL = 0.15  # of the strongest view's feature: a finer view that reaches this outlines better,
 _PLAINLY = 2.5  # and so does one whose feature is this many times what would flag the cell by itself
+_CORNERS = np.array([(0, 0), (1, 0), (0, 1), (1, 1)])  # of a sample
 _LONG, _BESIDE = 48, 0.15  # a shape of this many pixels belongs to a patch that fills this share of its surroundings
 
 
 def outlining_views(features: Plane, views: tuple[View, ...], alone: float) -> list[View]:
-    """The finest view of tone or colour that sees the cell well, and the finest such line view if a line leads."""
+    """The finest view of tone or colour that sees the cell well, and a line view too if a faint line leads."""
     strongest = views[int(features.argmax())]
     least = max(WEAK**2 * alone, min(_WELL * float(features.max()), _PLAINLY * alone))
     seeing = [view for view, feature in zip(views, features.tolist(), strict=True) if feature >= least]
@@ -31,7 +32,7 @@ def outlining_views(features: Plane, views: tuple[View, ...], alone: float) -> l
         fine = [view for view in fine if view.side == strongest.side or view.kind == "colour"]
     chosen = sorted(fine, key=lambda view: view.level)[:1]
     lines = [view for view in seeing if view.kind == "line"]
-    if strongest.kind == "line":
+    if strongest.kind == "line" and not any(features[views.index(view)] > _PLAINLY * alone for view in chosen):
         return [*chosen, next((v for v in lines if (v.side, v.axis) == (strongest.side, strongest.axis)), strongest)]
     return chosen or lines[:1] or [strongest]
 
@@ -45,10 +46,10 @@ def trace(deviation: Deviation, view: View, row: int, column: int, score: float)
     _, peak, _, (peak_column, peak_row) = cv2.minMaxLoc(values[top:bottom, left:right])
     if peak <= 0:
         return None
-    body = iterative_threshold(values[values > _FOOT * peak].clip(max=peak))
+    body = iterative_threshold(values[values > _FOOT * peak].clip(max=peak), TOLERANCE)
     some = np.abs(values[:: 1 + len(values) // 24, :: 1 + values.shape[1] // 24]).ravel()
     noise = 1.48 * float(np.partition(some, len(some) // 2)[len(some) // 2])
-    threshold = min(body, max(_FRINGE * body, _NOISE_SPREADS * noise))
+    threshold = min(body, peak, max(_FRINGE * body, _NOISE_SPREADS * noise))
     gaps = [1 + (1 << view.level)] * 2
     if view.kind == "line":
         gaps[view.axis] = 8 << view.level
@@ -74,8 +75,8 @@ def patch_beside(shape: Shape, deviations: Deviations) -> Shape | None:
 
 def _component(mask: NDArray[np.uint8], column: int, row: int, placed: Deviation, score: float) -> Shape:
     _, x, y, step_x, step_y = placed
-    area = cv2.floodFill(mask, None, (column, row), (2,), flags=8)[0]
-    contour = cv2.findContours((mask == 2).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][0]
-    corners = cv2.convexHull(contour) + np.array([(0, 0), (1, 0), (0, 1), (1, 1)])
-    points = corners.reshape(-1, 2) * (step_x, step_y) + (x, y)
+    area, _, _, (left, top, wide, tall) = cv2.floodFill(mask, None, (column, row), (2,), flags=8)
+    filled = (mask[top : top + tall, left : left + wide] == 2).view(np.uint8)
+    contour = cv2.findContours(filled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top))[0][0]
+    points = (cv2.convexHull(contour) + _CORNERS).reshape(-1, 2) * (step_x, step_y) + (x, y)
     return Shape(points.astype(np.float32), max(area, cv2.contourArea(contour)) * step_x * step_y, score)
