@@ -10,7 +10,6 @@ import typer
 
 from inspector.cli import options
 from inspector.cli.listen import ClientKey, FeedEndpoint, ServerKey
-from inspector.cli.report import collect_garbage_rarely
 
 app = typer.Typer()
 
@@ -34,7 +33,6 @@ def console(
     from inspector.console.serving import serve_console
     from inspector.feed.keys import COMMAND_KEY, ClientKeys
 
-    collect_garbage_rarely()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     keys = ClientKeys.load(client_key, server_key)
     with (

@@ -1,7 +1,5 @@
 """The `inspect` command."""
 
-import atexit
-import gc
 import io
 import sys
 from pathlib import Path
@@ -14,9 +12,6 @@ from inspector.cli.terminal import progress
 from inspector.errors import InspectorError
 
 app = typer.Typer()
-
-# Loading the kernels makes many lasting objects. Sweeping them again and again, and at exit, took 40% of a start.
-YOUNG_OBJECTS = 200_000
 
 
 @app.command()
@@ -63,9 +58,6 @@ def inspect(
     ] = None,
 ) -> None:
     """Inspect every frame of images or recordings."""
-    gc.set_threshold(YOUNG_OBJECTS)
-    atexit.register(gc.freeze)
-
     from inspector.archive.job import Job
     from inspector_drivers.options import SourceOptions
 

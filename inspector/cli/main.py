@@ -1,5 +1,7 @@
 """The `inspector` command: gathers the sub-commands, and turns expected errors into one line and status 2."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -24,6 +26,9 @@ from inspector.errors import InspectorError
 from inspector_drivers.errors import SourceError
 from inspector_models.errors import ModelError
 
+# At Python's default, the collector takes a third of start-up, and of reading a long roll, and finds nothing.
+YOUNG_OBJECTS = 100_000
+
 app = typer.Typer(
     help="Learn good material, inspect images, video and cameras, and publish the defects.",
     no_args_is_help=True,
@@ -36,6 +41,8 @@ for module in (demo, train, inspect, run, listen, control, evaluate, bench, came
 
 
 def main() -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # the process is ending, so a last collection frees nothing that matters
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # no file's name may stop a summary
     try:

@@ -1,6 +1,5 @@
 """The `report` and `export` commands, which read a state folder and need no running service."""
 
-import gc
 import sys
 from collections import Counter
 from pathlib import Path
@@ -18,13 +17,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-YOUNG_OBJECTS = 100_000  # more than a page of decoded events holds
-
-
-def collect_garbage_rarely() -> None:
-    """At Python's default, the collector takes a third of the time of reading a long roll, and finds nothing."""
-    gc.set_threshold(YOUNG_OBJECTS)
-
 
 @app.command()
 def report(
@@ -39,7 +31,6 @@ def report(
     from inspector.roll.summary import assess, views_so_far
 
     check_report_path(output)
-    collect_garbage_rarely()
     with Journal(state) as journal:
         found = read_roll(journal, roll)
         if not found.ended:
