@@ -21,7 +21,7 @@ class Coverage:
         self._carried = 0.0  # from before a restart
         self._resumed_frames = 0
         self._edge_sums, self._edge_count = (0.0, 0.0), 0
-        self._edge_axis = odometer.heading.axis
+        self._heading = odometer.heading  # at the frame before
 
     @property
     def measured(self) -> bool:
@@ -63,12 +63,12 @@ class Coverage:
             self.ruler.origin = start - self._length_before - self._carried
             if odometer.linked:
                 if self._geometry.measures_motion:
-                    self.front = end
-                if odometer.heading.axis != self._edge_axis:
+                    self.front = max(self.front, end) if odometer.heading == self._heading else end
+                if odometer.heading.axis != self._heading.axis:
                     self._edge_sums, self._edge_count = (0.0, 0.0), 0
                 if odometer.heading_known:
                     self._first = None
-        self._edge_axis = odometer.heading.axis
+        self._heading = odometer.heading
         self.frames += 1
 
     def inspected(self, view: Rect, edges: tuple[int, int] | None) -> Point | None:

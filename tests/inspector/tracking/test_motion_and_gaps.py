@@ -152,3 +152,9 @@ def test_bad_settings_name_their_cause(settings, cause):
 def test_a_setting_wins_over_the_sources_word():
     assert Geometry(motion="line-scan").for_source("parts").motion == "line-scan"
     assert Geometry().for_source("parts").motion == "parts"
+
+
+@given(st.integers(1, HEIGHT), st.sampled_from([None, "area-scan"]))
+def test_frames_that_overlap_by_any_amount_leave_no_gap(step, motion):
+    events = track(filmed([], range(0, 60 * step, step)), motion=motion)
+    assert (gaps(events), events[-1].length_mm) == ([], 59 * step + HEIGHT)
