@@ -10,7 +10,7 @@ from inspector.tracking.plane import Rect, Shape
 T = TypeVar("T")
 
 CELL_PIXELS = 128  # a few defects wide, so that a look-up reads a handful of entries
-MAX_SIGHTINGS = 20_000  # bounds the memory; a line backs up metres, not thousands of defects
+MAX_SIGHTINGS = 4000  # about 8 MB; a line backs up metres, not thousands of defects
 
 
 def _cells(rect: Rect, margin: float = 0) -> Iterator[tuple[int, int]]:
