@@ -13,7 +13,7 @@ from typing import Annotated
 
 import typer
 
-from inspector.cli.listen import ClientKey, FeedEndpoint, Position, ServerKey, ServiceState, UntilEnd, await_address
+from inspector.cli.listen import ClientKey, FeedEndpoint, Position, ServerKey, ServiceState, UntilEnd
 from inspector.errors import InspectorError
 
 app = typer.Typer()
@@ -45,8 +45,8 @@ def mqtt(
     with _running("mqtt", "paho"):
         from inspector.bridges.addresses import host_and_port
         from inspector.bridges.mqtt import Broker, MqttBridge, tls_context
-        from inspector.feed.address import locate
         from inspector.feed.bookmark import BookmarkFile
+        from inspector.feed.endpoints import DEFAULT_FEED, Endpoint
         from inspector.feed.subscriber import ClientKeys, Subscriber
 
         if (password_file and username is None) or (key_file and not cert_file):
@@ -62,9 +62,9 @@ def mqtt(
             version_3=version_3,
         )
         keys = ClientKeys.load(client_key, server_key)
-        await_address(endpoint, state)
-        feed = locate(endpoint, state, keys).feed
-        name = plant.bridge_name(str(state.resolve() if state else feed))
+        name = plant.bridge_name(
+            str(state.resolve() if state else Endpoint.parse(endpoint or DEFAULT_FEED).for_clients())
+        )
         with closing(BookmarkFile(position or Path(typer.get_app_dir("inspector"), f"{name}.position"))) as file:
             subscriber = Subscriber(
                 endpoint,
@@ -117,7 +117,6 @@ def modbus(
             raise InspectorError("each --article needs a name")
         address, keys = host_and_port(listen, _MODBUS_PORT), ClientKeys.load(client_key, server_key)
         line = Line(Marker(marker_mm, marker_seconds, pulse_seconds), reject_item or ())
-        await_address(endpoint, state)
         send = FeedClient(endpoint, state=state, keys=keys, timeout=30).command if allow_commands else None
         with Subscriber(endpoint, state=state, keys=keys) as subscriber:
             asyncio.run(ModbusBridge(subscriber, line, RegisterMap(line, article or (), send)).serve(*address))

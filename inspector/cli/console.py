@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from inspector.cli import options
-from inspector.cli.listen import ClientKey, FeedEndpoint, ServerKey
+from inspector.cli.listen import ClientKey, FeedEndpoint, ServerKey, ServiceState
 
 app = typer.Typer()
 
@@ -17,7 +17,7 @@ app = typer.Typer()
 @app.command()
 def console(
     endpoint: FeedEndpoint = None,
-    state: options.State = options.DEFAULT_STATE,
+    state: ServiceState = None,
     host: Annotated[str, typer.Option(help="The address to serve on. Any but loopback needs the token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port; 0 is any free one.")] = 8080,
     token: Annotated[
@@ -31,8 +31,12 @@ def console(
 ) -> None:
     """Serve the operator's page, until Ctrl-C."""
     from inspector.console.serving import serve_console
+    from inspector.feed.address import default_feed
     from inspector.feed.keys import COMMAND_KEY, ClientKeys
 
+    if state is None:
+        state = options.DEFAULT_STATE
+        endpoint = endpoint or default_feed(state)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     keys = ClientKeys.load(client_key, server_key)
     with (

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -53,7 +52,6 @@ def listen(
     from inspector.feed.subscriber import ClientKeys, Subscriber
 
     try:
-        await_address(endpoint, state)
         with Subscriber(
             endpoint,
             from_start=from_start,
@@ -69,16 +67,6 @@ def listen(
         pass
     except BrokenPipeError:  # the reader has gone, as `head` does; the flush at exit must not complain either
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def await_address(endpoint: str | None, state: Path | None) -> None:
-    """Wait until a state folder names its feed: the default address could be another line's."""
-    from inspector.feed.address import FILE_NAME
-
-    if endpoint is None and state is not None and not (state / FILE_NAME).exists():
-        print(f"waiting for a service to use {state}", file=sys.stderr)
-        while not (state / FILE_NAME).exists():
-            time.sleep(0.05)
 
 
 def _print_feed(subscriber: "Subscriber", as_json: bool, events_only: bool, until_end: bool) -> None:

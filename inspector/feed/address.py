@@ -20,15 +20,15 @@ class Address(Record):
     encrypted: bool = False
 
     @classmethod
-    def load(cls, state: Path) -> "Address":
-        """The default address where no service has run yet."""
+    def load(cls, state: Path) -> "Address | None":
+        """None where no service has run yet."""
         try:
             return cls.model_validate_json((state / FILE_NAME).read_bytes())
         except (FileNotFoundError, ValidationError):
-            return cls()
+            return None
 
     def save(self, state: Path) -> None:
-        if Address.load(state) == self and (state / FILE_NAME).exists():
+        if Address.load(state) == self:
             return
         with suppress(OSError):  # on a full disk the service starts all the same
             draft = state / f"{FILE_NAME}.new"
@@ -43,9 +43,19 @@ class Route(NamedTuple):
     keys: ClientKeys | None
 
 
-def locate(endpoint: str | None, state: str | Path | None, keys: ClientKeys | None) -> Route:
-    """The endpoint and keys given, or else those of the state folder, which can change when the service starts."""
+def locate(endpoint: str | None, state: str | Path | None, keys: ClientKeys | None) -> Route | None:
+    """The endpoint and keys given, or else those of the state folder, which can change when the service starts.
+
+    None until that folder names its feed: the default address could be another line's.
+    """
     address = Address() if state is None else Address.load(Path(state))
+    if address is None:
+        return Route(Endpoint.parse(endpoint).for_clients(), keys) if endpoint else None
     if state is not None and keys is None and address.encrypted:
         keys = ClientKeys.load(key_files(Path(state, LOCAL_CLIENT))[1], key_files(Path(state, SERVER))[0])
     return Route(Endpoint.parse(endpoint or address.endpoint).for_clients(), keys)
+
+
+def default_feed(default_state: Path) -> str | None:
+    """The endpoint for a command that was told neither a feed nor a folder. None leaves it to the default folder."""
+    return None if Address.load(default_state) else DEFAULT_FEED

@@ -81,7 +81,7 @@ class FeedClient:
         timeout: float = 5.0,
     ) -> None:
         self._locate = partial(locate, endpoint, state, keys)
-        self.endpoint = str(self._locate().feed)
+        self._locate()  # a wrong endpoint is refused at once
         self._state = state
         self._timeout = timeout
 
@@ -126,7 +126,9 @@ class FeedClient:
         body = request.model_dump_json().encode()
         if len(body) > requests.MAX_REQUEST_BYTES:
             raise RefusedError(f"a request may be {requests.MAX_REQUEST_BYTES} bytes at most", "bad_request")
-        feed, keys = self._locate()
+        if (route := self._locate()) is None:
+            raise NoAnswerError(f"no service has used the state folder {self._state}")
+        feed, keys = route
         # Closing the socket withdraws the request, so a command that timed out never reaches a later service.
         with connect(zmq.DEALER, feed.for_requests(), keys) as socket:
             socket.send(body)

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from inspector.errors import InspectorError
 from inspector.feed import wire
-from inspector.feed.address import locate
+from inspector.feed.address import Route, locate
 from inspector.feed.bookmark import Bookmark, BookmarkFile
 from inspector.feed.client import connect, read_page
 from inspector.feed.endpoints import Socket
@@ -31,6 +31,7 @@ _PATIENCE_SECONDS = (1.0, 30.0)  # before a request is made again: doubling, so 
 _RECONNECT_SECONDS = 5.0  # of silence, five missed statuses, before the connection is made afresh
 _GIVE_UP_SECONDS = 10.0  # of silence from a service that has ended
 _WAKE_SECONDS = 0.25  # Windows sees Ctrl-C only between waits
+_LOOK_SECONDS = 0.05  # between looks into a state folder that names no feed yet
 
 
 class Subscriber:
@@ -61,8 +62,9 @@ class Subscriber:
         unknown: bool = False,
     ) -> None:
         self._locate = partial(locate, endpoint, state, keys)
-        self._route = self._locate()
-        self._route.feed.for_requests()  # refuses a feed that can have no request socket, before anything is opened
+        self._route, self._state = self._locate(), state
+        if self._route:
+            self._route.feed.for_requests()  # refuses a feed that can have no request socket, before anything is opened
         self._until_end, self._unknown = until_end, unknown
         self._topics = [""] if frames else [f"{kind}/" for kind in wire.KNOWN_TYPES if kind != "frame"]
         self._file = None if position is None else BookmarkFile(position)
@@ -70,11 +72,12 @@ class Subscriber:
         self._sequencer = Sequencer(self.bookmark, from_start)
         self._begun = False
         self._made = self._heard = self._connected = time.monotonic()
-        self._feed = connect(zmq.SUB, *self._route, self._topics)
+        self._feed: Socket | None = None
         self._requests: Socket | None = None
         self._asked: Bookmark | None = None
         self._answer_due: float | None = None
         self._patience = _PATIENCE_SECONDS[0]
+        self._connect(self._route)
         self._ask()
 
     def __enter__(self) -> Self:
@@ -91,7 +94,8 @@ class Subscriber:
 
     @property
     def endpoint(self) -> str:
-        return str(self._route.feed)
+        """The feed's address, or the state folder until that names one."""
+        return str(self._route.feed if self._route else self._state)
 
     @property
     def caught_up(self) -> bool:
@@ -125,15 +129,14 @@ class Subscriber:
                 self.bookmark = delivery.bookmark or self.bookmark
                 if self._unknown or wire.is_known(delivery.message):
                     return delivery
-            if last_look or (self._until_end and self.ended and not self._feed.poll(0)):
+            if last_look or (self._until_end and self.ended and not (self._feed and self._feed.poll(0))):
                 return None
             left = deadline - time.monotonic()
             last_look = left <= 0
             self._listen(max(0.0, min(left, _WAKE_SECONDS)))
 
     def close(self) -> None:
-        self._feed.close()
-        self._drop_request()
+        self._connect(None)
         if self._file:
             self._file.close()
             self._file = None
@@ -142,7 +145,18 @@ class Subscriber:
         if self._file and self.bookmark:
             self._file.save(self.bookmark)
 
+    def _connect(self, route: Route | None) -> None:
+        self._drop_request()
+        if self._feed:
+            self._feed.close()
+        self._route, self._feed = route, connect(zmq.SUB, *route, self._topics) if route else None
+        self._connected, self._patience = time.monotonic(), _PATIENCE_SECONDS[0]
+
     def _listen(self, seconds: float) -> None:
+        if self._route is None or self._feed is None:
+            time.sleep(min(seconds, _LOOK_SECONDS))
+            self._connect(self._locate())
+            return
         self._ask()
         sockets = [self._feed, self._requests] if self._requests else [self._feed]
         ready = [socket for socket, _ in zmq.zmq_poll([(s, zmq.POLLIN) for s in sockets], math.ceil(1000 * seconds))]
@@ -156,12 +170,12 @@ class Subscriber:
                 self._patience = min(2 * self._patience, _PATIENCE_SECONDS[1])
                 log.warning("the request socket at %s does not answer", self._route.feed.for_requests())
         if self._feed in ready:
-            self._take_live()
+            self._take_live(self._feed)
         if not ready:
             self._mind_silence()
 
     def _ask(self) -> None:
-        if self._answer_due is not None or (self._begun and not self._sequencer.behind):
+        if self._route is None or self._answer_due is not None or (self._begun and not self._sequencer.behind):
             return
         self._asked = self._sequencer.place if self._begun else None
         request = StatusRequest() if self._asked is None else ReplayRequest(after=self._asked.seq)
@@ -194,10 +208,10 @@ class Subscriber:
                 self.bookmark = self._sequencer.origin
                 self._save()
 
-    def _take_live(self) -> None:
+    def _take_live(self, feed: Socket) -> None:
         for _ in range(_LIVE_BATCH):
             try:
-                body = self._feed.recv_multipart(zmq.NOBLOCK)[-1]
+                body = feed.recv_multipart(zmq.NOBLOCK)[-1]
                 message = wire.decode(body)
             except zmq.Again:
                 return
@@ -216,10 +230,6 @@ class Subscriber:
                 "they are in its journal"
             )
         # ZeroMQ gives up for good on a peer that refused its key, as one with other settings does.
-        route = self._locate()
+        route = self._locate() or self._route
         if route != self._route or time.monotonic() - self._connected > _RECONNECT_SECONDS:
-            self._route = route
-            self._drop_request()
-            self._feed.close()
-            self._feed = connect(zmq.SUB, *self._route, self._topics)
-            self._connected, self._patience = time.monotonic(), _PATIENCE_SECONDS[0]
+            self._connect(route)

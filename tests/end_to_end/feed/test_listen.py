@@ -63,7 +63,7 @@ def test_listen_resumes_and_ends_quietly(command, tmp_path):
 
 def test_listen_waits_for_a_state_folder_to_name_its_feed(command, tmp_path):
     with Background(tmp_path, command, "listen", "--state", "state", "--from-start") as listen:
-        listen.expect("waiting for a service to use state")
+        listen.expect("waiting for a service at state")
         with serving(tmp_path / "state") as feed:
             feed.submit([defect("first")])
             listen.expect("first")

@@ -7,6 +7,7 @@ import pytest
 from inspector.errors import InspectorError
 from inspector.feed import subscriber as module
 from inspector.feed.bookmark import BookmarkFile
+from inspector.feed.client import FeedClient, NoAnswerError
 from inspector.feed.journal import Entry, JournalWriter
 from inspector.feed.messages import Event, FrameMessage
 from inspector.feed.settings import JournalLimits
@@ -135,3 +136,14 @@ def test_until_end_says_what_it_could_not_fetch(tmp_path, monkeypatch):
         wait_until(lambda: subscriber.receive(0) and subscriber.healing)
     with pytest.raises(InspectorError, match=r"ended before events \d+ to 3000"), subscriber:
         list(subscriber)
+
+
+def test_clients_of_an_unused_state_folder_wait_for_its_own_feed(tmp_path):
+    with pytest.raises(NoAnswerError, match="no service has used the state folder"):
+        FeedClient(state=tmp_path / "own").status()
+    with Subscriber(state=tmp_path / "own") as subscriber:
+        assert (subscriber.receive(0.1), subscriber.endpoint) == (None, str(tmp_path / "own"))
+        with serving(tmp_path / "own") as feed:
+            feed.submit([defect("before it looked again")])
+            feed.flush()
+            assert ids(subscriber, 1) == ["before it looked again"]
