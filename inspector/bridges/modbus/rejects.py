@@ -44,6 +44,7 @@ class Signal:
     length_mm: float | None = None
     across_mm: float = 0.0
     width_mm: float = 0.0
+    delay: float | None = None  # seconds from the camera to the marker, where they are not the marker's own
     anchor: float | None = None  # the odometer's reading at the start of its roll
     checked: bool = False  # for being too late
     fired: float | None = None
@@ -88,7 +89,12 @@ class Rejects:
 
     def add_gap(self, gap: Gap, now: float) -> None:
         signal = Signal(Kind.GAP, gap.camera or "", gap.roll, gap.since.timestamp(), gap.until.timestamp(), now)
-        signal.along_mm, signal.length_mm = gap.along_mm, gap.length_mm
+        speed = self.webs[signal.camera].speed
+        if gap.count is None and self.marker.mm is not None and speed > 0:
+            # Nobody counted the frames, so the camera's position stood still while the web ran on.
+            signal.delay = self.marker.mm / speed
+        else:
+            signal.along_mm, signal.length_mm = gap.along_mm, gap.length_mm
         self._keep(f"gap {gap.journal} {gap.seq}", signal)
 
     def add_item(self, item: Item, now: float) -> None:
@@ -145,8 +151,8 @@ class Rejects:
                 return past >= 0, past > abs(web.speed) * _LATE_SECONDS, past >= length and not growing
             if now < signal.heard + _PLACING_SECONDS and marker.seconds is None:
                 return None
-        if marker.seconds is not None:
-            captured = now - marker.seconds  # when the material now at the marker was seen
+        if (delay := marker.seconds if signal.delay is None else signal.delay) is not None:
+            captured = now - delay  # when the material now at the marker was seen
             return captured >= signal.since, captured > signal.since + _LATE_SECONDS, captured >= signal.until
         # Without a marker it is due now. With one that it cannot be timed to, nobody can say that it is in time.
         return True, marker.is_set, not growing

@@ -219,3 +219,16 @@ def test_a_command_that_is_written_every_cycle_is_sent_once():
             wait_until(lambda result=result: registers.read()[Register.RESULT] == result)
         registers.write(Register.COMMAND, [0])
     assert [command.article for command in sent] == ["twill"]
+
+
+@pytest.mark.parametrize("along_mm", [1500, None])
+def test_the_reject_covers_all_of_a_cameras_absence(along_mm):
+    bench = Bench(1000, mm=3000)
+    bench.state, bench.inspecting, lost = "lost", False, bench.now
+    for _ in range(6):  # each piece of the gap names the place where the camera was lost
+        since = bench.time
+        bench.run(0.8)
+        bench.take(gap(count=None, since=since, until=bench.time, along_mm=along_mm, roll="A", seq=bench.ticks))
+    bench.run(5)
+    assert [bench.rejecting[0], bench.rejecting[-1], len(bench.rejecting) * STEP] == about(lost + 3, lost + 7.8, 4.8)
+    assert not bench.line.faults
