@@ -33,7 +33,9 @@ def joined(earlier: Gap, later: Gap) -> Gap | None:
         count, follows = None, earlier.count == later.count and later.since <= earlier.until
     else:
         count, follows = earlier.count + later.count, later.first_frame == earlier.first_frame + earlier.count
-    if earlier.along_mm is None or earlier.length_mm is None or later.along_mm is None or later.length_mm is None:
+    if count is None and earlier.length_mm is None and later.along_mm == earlier.along_mm:
+        length, touches = later.length_mm, True  # the last piece of an absence may measure all of it
+    elif earlier.along_mm is None or earlier.length_mm is None or later.along_mm is None or later.length_mm is None:
         length, touches = None, earlier.length_mm is later.length_mm is None
     else:
         length = round(later.along_mm + later.length_mm - earlier.along_mm, 6)

@@ -57,6 +57,12 @@ def test_the_pieces_of_a_long_gap_are_one_gap():
     assert [(gap.count, gap.length_mm) for gap in roll.gaps] == [(6, 300), (2, 100), (2, 100), (None, None)]
 
 
+def test_an_absence_that_its_last_piece_measures_is_one_gap_of_that_length():
+    pieces = [gap(3600, length, count=None) for length in (None, None, 2400)]
+    [roll] = Ledger([started(), *pieces]).rolls
+    assert [(gap.along_mm, gap.length_mm) for gap in roll.gaps] == [(3600, 2400)]
+
+
 def test_items_are_totalled_even_where_few_are_kept():
     items = [
         Item(id=str(n), frame=n, source="", box=BOX, label="ab"[n % 3 == 0], confidence=1, roll=ROLL) for n in range(9)
