@@ -7,7 +7,6 @@ import signal
 import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +14,7 @@ import typer
 
 from inspector.cli.listen import ClientKey, FeedEndpoint, Position, ServerKey, ServiceState, UntilEnd
 from inspector.errors import InspectorError
+from inspector.extras import require_extra
 
 app = typer.Typer()
 bridges = typer.Typer(help="Pass the feed on to a plant's broker, or to a PLC.", no_args_is_help=True)
@@ -125,8 +125,7 @@ def modbus(
 @contextmanager
 def _running(extra: str, package: str) -> Iterator[None]:
     """Check for the bridge's library, log to standard error, and end quietly on Ctrl-C or SIGTERM."""
-    if find_spec(package) is None:
-        raise InspectorError(f'this bridge needs the {extra} extra: in the project\'s folder, pip install ".[{extra}]"')
+    require_extra(extra, package)
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):

@@ -1,6 +1,5 @@
 """Starts and stops the console."""
 
-import importlib.util
 import re
 import secrets
 import socket
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from inspector.console.watch import LineWatch
 from inspector.errors import InspectorError
+from inspector.extras import require_extra
 from inspector.feed.client import FeedClient
 from inspector.feed.keys import ClientKeys
 from inspector.feed.subscriber import Subscriber
@@ -34,8 +34,7 @@ def serve_console(
 
     Off loopback a token is needed; if none is given, one is made and the address carries it.
     """
-    if not (importlib.util.find_spec("fastapi") and importlib.util.find_spec("uvicorn")):
-        raise InspectorError("the console needs its extra: pip install 'surface-inspector[console]'")
+    require_extra("console", "fastapi", "uvicorn")
     import uvicorn
 
     from inspector.console.app import create_app
