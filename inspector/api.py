@@ -3,6 +3,8 @@
 import os
 import warnings
 from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -13,11 +15,11 @@ from numpy.typing import NDArray
 from inspector.archive.offline import inspect_here, tell
 from inspector.archive.recordings import Inspected, find_recordings, inspect_frames
 from inspector.errors import InspectorError
-from inspector.feed.messages import FrameMessage, Message
+from inspector.feed.messages import FrameMessage, Gap, Message
 from inspector.pipeline.arrays import as_frames, is_one_image
 from inspector.pipeline.inspection import ACCEPTED_LABELS, Inspector
 from inspector.pipeline.tuning import Mask, make_tuning
-from inspector.pipeline.verdict import frame_message
+from inspector.pipeline.verdict import Verdict, frame_message
 from inspector.roll.grading import GradingRules
 from inspector.tracking.geometry import Geometry
 from inspector_drivers.images import read_image
@@ -93,9 +95,9 @@ def inspect_image(image: PathLike | NDArray[Any], model: Model = None, **setting
 def inspect(
     images: Images, model: Model = None, *, frames: int | None = None, **settings: Unpack[Settings]
 ) -> Generator[FrameMessage, None, None]:
-    """The verdict on each frame, in order, worked out on every core. A damaged image is `uninspected`."""
+    """The verdict on each frame, in order, worked out on every core. One that is lost or damaged is `uninspected`."""
     stream = messages(images, model, frames=frames, geometry=Geometry(motion="parts"), **settings)
-    return (message for message in stream if isinstance(message, FrameMessage))
+    return _verdicts(stream)
 
 
 def messages(
@@ -119,6 +121,20 @@ def messages(
         own, settled = as_frames(arrays, depth, _trained_depth(inspector)), geometry.for_source("parts")
         inspected = [Inspected("array", settled, lambda count: inspect_frames(islice(own, count), inspector, settled))]
     return tell(inspected, limit=frames, grading=GradingRules().model_dump(mode="json"))
+
+
+def _verdicts(stream: Generator[Message, None, None]) -> Generator[FrameMessage, None, None]:
+    """The caller sees no gaps, so their frames get verdicts too; a gap of unknown length gets one."""
+    with closing(stream):
+        for message in stream:
+            if isinstance(message, FrameMessage):
+                yield message
+            elif isinstance(message, Gap) and message.count != 1:
+                first, count = message.first_frame, 1 if message.count is None else message.count
+                lost = Verdict(
+                    first, message.since.timestamp(), message.source or "", "uninspected", 0, 0, message.reason
+                )
+                yield from (frame_message(replace(lost, frame=number)) for number in range(first, first + count))
 
 
 def _inspector(model: Model, settings: Settings) -> Inspector:

@@ -6,6 +6,7 @@ import pytest
 
 import inspector
 from inspector_drivers.simulator import Defect, Scene, Simulator
+from tests.support.media import cut, write_video
 from tests.support.webs import write_folder
 
 SIZE = {"width": 320, "height": 240, "defects": 0}
@@ -42,6 +43,13 @@ def test_a_buffer_that_is_filled_again_is_judged_as_it_was(model):
             yield buffer
 
     assert [frame.verdict for frame in inspector.inspect(camera(np.empty_like(ROLL[0])), model)] == VERDICTS
+
+
+@pytest.mark.parametrize(("share", "verdicts"), [(0.4, ["good"] * 2 + ["uninspected"] * 4), (0.001, ["uninspected"])])
+def test_a_cut_video_does_not_pass_for_a_short_good_one(model, tmp_path, share, verdicts):
+    write_video(tmp_path / "clip.mkv", GOOD[:6])
+    frames = inspector.inspect(cut(tmp_path / "clip.mkv", share), model)
+    assert [(frame.frame, frame.verdict) for frame in frames] == list(enumerate(verdicts))
 
 
 def test_messages_follow_a_defect_along_the_roll(model):
