@@ -45,5 +45,10 @@ def list_folders(pattern: str) -> list[str]:
     return natsorted(sorted(filter(os.path.isdir, glob.glob(pattern))), alg=ns.IGNORECASE)  # noqa: PTH207
 
 
+def visible_folders(folder: Path) -> list[Path]:
+    """Without hidden sub-folders, and the one that a ZIP from a Mac leaves."""
+    return sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__MACOSX")))
+
+
 def list_images(folder_or_glob: str | os.PathLike[str]) -> list[str]:
     return list_files(os.fspath(folder_or_glob), IMAGE_ENDINGS)

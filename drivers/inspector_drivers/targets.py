@@ -1,6 +1,5 @@
 """Sorts the files, folders, globs and addresses that a user names into sources, without opening them."""
 
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,13 +8,21 @@ from pathlib import Path
 from typing import Literal
 
 from inspector_drivers.errors import SourceError
-from inspector_drivers.listing import IMAGE_ENDINGS, VIDEO_ENDINGS, ending, list_files, list_folders, side_path
+from inspector_drivers.listing import (
+    IMAGE_ENDINGS,
+    VIDEO_ENDINGS,
+    ending,
+    list_files,
+    list_folders,
+    side_path,
+    visible_folders,
+)
+from inspector_drivers.notices import warn_once
 
 Spec = str | os.PathLike[str]
 Kind = Literal["images", "video", "recording", "sim", "genicam"]
 
 _SCHEMES: dict[str, Kind] = {"sim": "sim", "genicam": "genicam"}
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +51,15 @@ def find_targets(specs: Sequence[Spec]) -> list[Target]:
     return targets
 
 
+def files_of(specs: Sequence[Spec]) -> Iterator[str]:
+    """Every file that reading `specs` would open. Nothing is listed until the first is asked for."""
+    for target in find_targets(specs) if specs else ():
+        if target.kind not in _SCHEMES.values():
+            yield from target.paths
+        if target.kind == "recording":
+            yield from (str(side_path(path)) for path in target.paths)
+
+
 def _sort_files(paths: list[str]) -> Iterator[Target]:
     kinds = [(_kind_of_file(path), path) for path in paths]
     for kind, run in groupby((pair for pair in kinds if pair[0]), key=lambda pair: pair[0]):
@@ -55,7 +71,7 @@ def _sort_files(paths: list[str]) -> Iterator[Target]:
             yield Target(kind, files[0], files, files)
     others = [path for kind, path in kinds if kind is None and not path.endswith(side_path("").name)]
     if others and len(others) < len(paths):
-        _log.warning("left out %d that are neither image nor video, such as %s", len(others), others[0])
+        warn_once(f"left out {len(others)} that are neither image nor video, such as {others[0]}")
 
 
 def _kind_of_file(path: str) -> Kind | None:
@@ -87,13 +103,13 @@ def _expand(name: str) -> list[Target]:
     if not images:
         return list(_sort_files(files))
     if len(images) < len(files):
-        _log.warning("%s holds images and videos; only the images are read", name)
+        warn_once(f"{name} holds images and videos; only the images are read")
     return [Target("images", name, images, [name])]
 
 
 def _why_nothing(name: str) -> str:
     if not os.path.isdir(name):  # noqa: PTH112 - Path("") is a folder
         return "no image or video matches" if set(name) & set("*?[") else "no such file or folder"
-    if any(path.is_dir() and not path.name.startswith(".") for path in Path(name).iterdir()):
+    if visible_folders(Path(name)):
         return f"the folder holds no images; to read its sub-folders, give '{Path(name, '**', '*')}'"
     return "the folder holds no images"

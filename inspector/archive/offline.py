@@ -11,6 +11,7 @@ from inspector.feed.messages import DEFAULT_CAMERA, Message
 from inspector.pipeline.inspection import Inspector
 from inspector.pipeline.verdict import Verdict, frame_message, loss_message
 from inspector.tracking.tracker import Tracker, default_roll
+from inspector_drivers.listing import printable
 
 
 def inspect_here(recordings: Sequence[Recording], inspector: Inspector, threads: int | None = None) -> list[Inspected]:
@@ -34,7 +35,7 @@ def tell(
     for index, (name, geometry, results) in enumerate(inspected, 1):
         roll, offset = default_roll(index), following
         tracker = Tracker(geometry, camera, id_prefix=f"{camera}-{roll}")
-        yield from tracker.start_roll(roll, article, grading, source=name)
+        yield from tracker.start_roll(roll, article, grading, source=printable(name))
         with closing(results(limit and limit - offset)) as taken:
             for result in taken:
                 if isinstance(result, Verdict):

@@ -14,6 +14,7 @@ class Totals:
         self._defects: Counter[str | None] = Counter()
         self._items: Counter[str | None] = Counter()
         self._area = 0
+        self._open_gaps = 0  # whose number of frames is unknown
 
     def add(self, message: Message) -> str | None:
         """Count a message, and return its line if it deserves one."""
@@ -29,6 +30,7 @@ class Totals:
                 return f"{_place(message, None)}: {message.label} ({message.confidence:.0%}), {_box(message)}"
             case Gap():
                 self._frames["uninspected"] += message.count or 0
+                self._open_gaps += message.count is None
                 return _describe_gap(message)
             case Alarm():
                 return f"alarm: {message.text}"
@@ -37,6 +39,8 @@ class Totals:
     def lines(self, ledger: Ledger, seconds: float) -> Iterator[str]:
         frames = self._frames
         outcomes = ", ".join(f"{frames[outcome]:,} {outcome}" for outcome in ("good", "defective", "uninspected"))
+        if self._open_gaps:
+            outcomes += f", and {_counted(self._open_gaps, 'gap')} of unknown length"
         yield f"{_counted(frames.total(), 'frame')} in {seconds:.1f} s: {outcomes}"
         if self._items:
             yield _counted(self._items.total(), "item") + _by_label(self._items)

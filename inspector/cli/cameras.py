@@ -6,12 +6,14 @@ import sys
 import threading
 from collections.abc import Callable
 from dataclasses import asdict
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from inspector.cli import options
+from inspector.cli.outputs import check_output
 from inspector.cli.terminal import print_table, progress
 from inspector.errors import InspectorError
 
@@ -50,9 +52,11 @@ def record(
 ) -> None:
     """Record a source losslessly, for replay. Ctrl-C ends the recording and keeps it."""
     from inspector_drivers.frames import Loss
+    from inspector_drivers.listing import IMAGE_ENDINGS, ending, printable
     from inspector_drivers.opening import open_source
     from inspector_drivers.options import SourceOptions
     from inspector_drivers.recording import Recorder
+    from inspector_drivers.targets import files_of
 
     taking = SourceOptions(frames=frames, start=start, end=end, fps=fps, producers=cti, bit_depth=bit_depth)
     if config:
@@ -60,23 +64,29 @@ def record(
 
         source, taking, camera = resolve_source(source, config, taking)
         motion = motion or (camera.motion if camera else None)
-    _refuse_own_input(source, output)
+    check_output(output, files_of([source]))
+    if output.suffix and ending(output.name) in IMAGE_ENDINGS:
+        raise InspectorError(f"{output} would be taken for an image; a recording is a video, such as roll.mkv")
     recorded = gaps = 0
-    with open_source(source, taking) as opened, Recorder(output, motion or opened.motion) as recorder:
+    with open_source(source, taking) as opened:
         _on_interrupt(opened.close)
         if opened.endless:
             print("Recording; Ctrl-C ends it.", file=sys.stderr)
-        for taken in progress(opened, "Recording", opened.length):
-            recorder.write(taken)
-            if isinstance(taken, Loss):
-                gaps += 1
-                print(f"{taken.source}: gap at frame {taken.first_frame}: {taken.reason}", file=sys.stderr)
-            else:
-                recorded += 1
+        stream = iter(opened)
+        first = list(islice(stream, 1))  # a source that fails at once must not cost an earlier recording
+        output.parent.mkdir(parents=True, exist_ok=True)
+        with Recorder(output, motion or opened.motion) as recorder:
+            for taken in progress(chain(first, stream), "Recording", opened.length):
+                recorder.write(taken)
+                if isinstance(taken, Loss):
+                    gaps += 1
+                    print(f"{taken.source}: gap at frame {taken.first_frame}: {taken.reason}", file=sys.stderr)
+                else:
+                    recorded += 1
     if recorder.parts > 1:
         print(f"The frames differ in size or format, so there are {recorder.parts} videos: {output}*", file=sys.stderr)
     if as_json:
-        print(json.dumps({"output": str(output), "frames": recorded, "gaps": gaps, "bytes": recorder.size}))
+        print(json.dumps({"output": printable(str(output)), "frames": recorded, "gaps": gaps, "bytes": recorder.size}))
     else:
         print(f"Recorded to {output}: frames {recorded}, gaps {gaps}, {recorder.size / 1e6:.1f} MB.")
     raise typer.Exit(1 if gaps else 0)
@@ -87,15 +97,6 @@ def _producers_in(config: Path) -> list[Path]:
 
     line = load_settings(config, models_exist=False)
     return [producer for camera in line.cameras.values() for producer in camera.producers]
-
-
-def _refuse_own_input(source: str, output: Path) -> None:
-    from inspector_drivers.targets import find_targets
-
-    if output.exists():
-        inputs = (Path(path) for target in find_targets([source]) for path in target.paths)
-        if any(path.exists() and path.samefile(output) for path in inputs):
-            raise InspectorError(f"{output} is part of the source; record to another file")
 
 
 def _on_interrupt(stop: Callable[[], None]) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from inspector.cli import options
+from inspector.cli.outputs import check_output, tell_unread
 from inspector.cli.terminal import print_table, progress
 
 app = typer.Typer()
@@ -36,10 +37,15 @@ def evaluate(
     from inspector.training.sources import train_on
 
     tuning, sets, sections = make_tuning(sensitivity, min_size), find_sets(folders), []
+    if report is not None:
+        check_output(report, [model])
+    status = 0
     sweep = sorted({tuning.sensitivity, *(SENSITIVITIES if report else ())})
     for labelled in progress(sets, "Evaluating", len(sets)):
         if model is None:
-            inspector = Inspector(train_on([labelled.folder / "train" / "good"]).detector, tuning=tuning)
+            lesson = train_on([labelled.folder / "train" / "good"])
+            status |= tell_unread(lesson.losses)
+            inspector = Inspector(lesson.detector, tuning=tuning)
         else:
             inspector = Inspector.load(model, tuning=tuning)
         results = dict(zip(sweep, judge(labelled, inspector, sweep), strict=True))
@@ -63,3 +69,4 @@ def evaluate(
                 print(f"{row['set']} has no ground_truth folder, so any box on a defective image counted as found.")
     if report is not None:
         write_page(report, sections, rows[-1], tuning.sensitivity)
+    raise typer.Exit(status)

@@ -1,13 +1,14 @@
 """The `train` command."""
 
 import json
-import sys
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from inspector.cli import options
+from inspector.cli.outputs import check_output, tell_unread
 from inspector.cli.terminal import progress
 
 app = typer.Typer()
@@ -36,9 +37,10 @@ def train(
     An earlier model among the sources stands for the images that it keeps.
     """
     from inspector.pipeline.tuning import make_tuning
-    from inspector.training.sources import train_on
+    from inspector.training.sources import is_model, train_on
     from inspector.training.summary import facts, sentences
     from inspector_drivers.options import SourceOptions
+    from inspector_drivers.targets import files_of
 
     source_options = SourceOptions(frames=frames, start=start, end=end, producers=producers, bit_depth=bit_depth)
     area = make_tuning(region=region, mask=mask)
@@ -49,11 +51,10 @@ def train(
             sources[index], source_options, camera = resolve_source(spec, config, source_options)
             if camera is not None and region is None and mask is None:
                 area = make_tuning(region=camera.region, mask=camera.mask)
+    # An earlier model may be replaced, since the new one keeps its images.
+    check_output(output, chain([mask, config], files_of([spec for spec in sources if not is_model(spec)])))
     lesson = train_on(sources, source_options, area, false_alarm_rate, progress)
     lesson.detector.save(output)
     said = facts(lesson)
     print(json.dumps(said) if as_json else "\n".join([*sentences(said), f"Wrote {output}."]))
-    for loss in lesson.losses:
-        print(f"not read: {loss.source}: {loss.reason}", file=sys.stderr)
-    if lesson.losses:
-        raise typer.Exit(1)
+    raise typer.Exit(tell_unread(lesson.losses))

@@ -28,7 +28,7 @@ class Section:
 
 def _picture(case: Case) -> str:
     """A JPEG, as base64, of the part of the image where the mistake lies."""
-    picture = draw(read_image(case.verdict.source), case.verdict)
+    picture = draw(read_image(case.image), case.verdict)
     for x, y, width, height in case.truth or ():
         cv2.rectangle(picture, (x - 6, y - 6), (x + width + 5, y + height + 5), _TRUTH_COLOUR)
     places = case.truth or [(box.x, box.y, box.width, box.height) for box in case.verdict.boxes] or [(0, 0, 0, 0)]

@@ -18,7 +18,8 @@ from inspector.pipeline.inspection import Inspector
 from inspector.pipeline.parallel import map_frames
 from inspector.pipeline.verdict import Verdict
 from inspector_drivers.frames import Frame, Loss
-from inspector_drivers.images import read_image
+from inspector_drivers.images import list_images, read_image
+from inspector_drivers.listing import printable
 from inspector_drivers.opening import open_source
 
 TARGET_MARGIN = 16  # pixels by which each true defect's box is grown
@@ -26,12 +27,12 @@ ON_TARGET = 0.2  # of a reported box must lie on them
 MEASURES = ("accuracy", "found", "clean", "stray", "auroc")
 
 
-def true_boxes(labelled: LabelledSet, frame: Frame) -> list[tuple[int, int, int, int]]:
+def true_boxes(labelled: LabelledSet, image: Path, frame: Frame) -> list[tuple[int, int, int, int]]:
     """Left, top, width and height of each defect in a defective image; the whole image where the set has no masks."""
     rows, columns = frame.pixels.shape[:2]
     if not labelled.has_masks:
         return [(0, 0, columns, rows)]
-    path = labelled.mask_of(Path(frame.source))
+    path = labelled.mask_of(image)
     mask = read_image(path).pixels
     if mask.shape[:2] != (rows, columns):
         raise InspectorError(f"{path} is {mask.shape[1]}x{mask.shape[0]}, and its image {columns}x{rows}")
@@ -51,6 +52,7 @@ def on_target(boxes: Sequence[Box], truth: Sequence[tuple[int, int, int, int]], 
 class Case:
     """One test image, and its verdict."""
 
+    image: Path
     verdict: Verdict
     truth: list[tuple[int, int, int, int]] | None  # None for a good image
     hits: list[bool]
@@ -63,14 +65,18 @@ class Case:
 def judge(labelled: LabelledSet, inspector: Inspector, sensitivities: Sequence[float]) -> list[list[Case]]:
     """For each sensitivity, the case of each test image."""
     tuned = [replace(inspector, tuning=replace(inspector.tuning, sensitivity=value)) for value in sensitivities]
+    folders = (labelled.folder / "test" / "good", *labelled.defect_folders)
+    files = {printable(path): Path(path) for folder in folders for path in list_images(folder)}
 
     def cases(frame: Frame, _previous: Frame | None) -> list[Case]:
-        truth = None if Path(frame.source).parent.name == "good" else true_boxes(labelled, frame)
+        if (image := files.get(frame.source)) is None:
+            raise InspectorError(f"{frame.source}: a labelled set holds images, not videos")
+        truth = None if image.parent.name == "good" else true_boxes(labelled, image, frame)
         verdicts = [each.inspect(frame) for each in tuned]
-        return [Case(verdict, truth, on_target(verdict.boxes, truth or [], frame.pixels.shape)) for verdict in verdicts]
+        return [Case(image, each, truth, on_target(each.boxes, truth or [], frame.pixels.shape)) for each in verdicts]
 
     def images() -> Iterator[list[Case]]:
-        for folder in (labelled.folder / "test" / "good", *labelled.defect_folders):
+        for folder in folders:
             with open_source(folder) as source:
                 for result in map_frames(cases, source):
                     if isinstance(result, Loss):

@@ -7,6 +7,7 @@ from pathlib import Path
 from natsort import natsorted
 
 from inspector.errors import InspectorError
+from inspector_drivers.listing import printable, visible_folders
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +16,7 @@ class LabelledSet:
 
     @property
     def name(self) -> str:
-        return self.folder.resolve().name
+        return printable(self.folder.resolve().name)
 
     @property
     def family(self) -> str:
@@ -37,7 +38,7 @@ class LabelledSet:
 
 
 def _sub_folders(folder: Path) -> list[Path]:
-    return natsorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith("."))
+    return natsorted(visible_folders(folder))
 
 
 def find_sets(folders: Iterable[Path]) -> list[LabelledSet]:

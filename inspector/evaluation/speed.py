@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import cycle, islice, pairwise
-from statistics import median
+from statistics import fmean, median
 from time import perf_counter
 from typing import Any
 
@@ -89,7 +89,10 @@ def time_frames(detector: SurfaceDetector, frames: Sequence[Frame], mm_per_pixel
     rounds = list(islice(cycle(frames), min(max(int(_PIXELS_TIMED / (width * height)), _LEAST_ROUNDS), 200)))
     times: dict[str, list[float]] = defaultdict(list)
     with one_core():
-        boxes = [len(inspector.inspect(frame).boxes) for frame in frames]
+        verdicts = [inspector.inspect(frame) for frame in frames]
+        if refused := next((verdict for verdict in verdicts if verdict.outcome == "uninspected"), None):
+            # A refusal takes less time than an inspection, and would promise a line speed that does not hold.
+            raise InspectorError(f"{refused.source} cannot be timed, as it is not inspected: {refused.reason}")
         for frame in rounds:
             times["yardstick"].append(yardstick(frame.pixels))
             start = perf_counter()
@@ -114,7 +117,7 @@ def time_frames(detector: SurfaceDetector, frames: Sequence[Frame], mm_per_pixel
         "width": width,
         "height": height,
         "colour": frames[0].pixels.ndim == 3,
-        "boxes": sum(boxes) / len(boxes),
+        "boxes": fmean(len(verdict.boxes) for verdict in verdicts),
         **rates(whole),
         "yardstick_milliseconds": 1e3 * stick,
         "stages": {stage: rates(seconds) for stage, seconds in stages.items()},

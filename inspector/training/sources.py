@@ -1,10 +1,10 @@
 """Training on what a user names: images, recordings, cameras, and earlier models."""
 
 import os
-import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 
 from inspector.errors import InspectorError
 from inspector.training.teaching import Frames, Lesson, calibrate, learn
@@ -15,8 +15,18 @@ from inspector_models.surface.detector import SurfaceDetector
 from inspector_models.surface.findings import Tuning
 
 ENDLESS_FRAMES = 40  # taken from a camera or the simulator when no number is given
+_FIRST_NAME_AT, _FIRST_MEMBER = 30, b"header.json"
 
 Progress = Callable[[Frames, str, int | None], Frames]
+
+
+def is_model(spec: str | os.PathLike[str]) -> bool:
+    """By the name of a ZIP's first member, which a model that is cut short still has, and a spreadsheet has not."""
+    if not os.path.isfile(spec) or not os.access(spec, os.R_OK):  # noqa: PTH113 - an address may be too long for a Path
+        return False
+    with Path(spec).open("rb") as file:
+        start = file.read(_FIRST_NAME_AT + len(_FIRST_MEMBER))
+    return start.startswith(b"PK") and start[_FIRST_NAME_AT:] == _FIRST_MEMBER
 
 
 def train_on(
@@ -29,7 +39,7 @@ def train_on(
     """A model among `specs` stands for the images that it keeps."""
     if false_alarm_rate is not None and not 0 < false_alarm_rate < 0.5:
         raise InspectorError(f"the false-alarm rate is a share of frames between 0 and 0.5, not {false_alarm_rate:g}")
-    models = [spec for spec in specs if zipfile.is_zipfile(spec)]
+    models = [spec for spec in specs if is_model(spec)]
     earlier = [SurfaceDetector.load(os.fspath(path)) for path in models]
     others = [spec for spec in specs if spec not in models]
 

@@ -10,6 +10,7 @@ from inspector.pipeline.inspection import Inspector
 from inspector.pipeline.parallel import map_frames
 from inspector.training.sampling import Sample
 from inspector_drivers.frames import Frame, Loss
+from inspector_models.errors import ModelError
 from inspector_models.surface.detector import SurfaceDetector
 from inspector_models.surface.findings import Tuning
 
@@ -50,7 +51,13 @@ def learn(frames: Frames, area: Tuning | None = None, earlier: Sequence[SurfaceD
         frame.pixels if frame.bit_depth == depth else frame.pixels.astype(np.uint16) << depth - frame.bit_depth
         for frame in chosen
     ]
-    return Lesson(SurfaceDetector(area).fit(images, depth), chosen, sample.seen + len(kept), losses)
+    try:
+        return Lesson(SurfaceDetector(area).fit(images, depth), chosen, sample.seen + len(kept), losses)
+    except ModelError as error:
+        if not losses:
+            raise
+        unread = f"{len(losses)} could not be read, such as {losses[0].source}: {losses[0].reason}"
+        raise ModelError(f"{error}; {unread}") from error
 
 
 def calibrate(lesson: Lesson, again: Callable[[], Frames], rate: float | None = None) -> None:
@@ -59,7 +66,7 @@ def calibrate(lesson: Lesson, again: Callable[[], Frames], rate: float | None = 
     if rate is not None and spare < (needed := max(LEAST_CALIBRATION, round(1 / rate / MOST_EXTRAPOLATION))):
         raise InspectorError(
             f"a false-alarm rate of {rate:g} needs a longer good run: at least {needed} frames besides the "
-            f"{len(lesson.frames)} that are fitted on, and there are {spare}"
+            f"{len(lesson.frames)} that are fitted on, and there are {spare}. Take a longer source, or more --frames"
         )
     if spare < LEAST_CALIBRATION:
         return

@@ -61,3 +61,8 @@ def test_bench_reports_each_stage_for_good_and_defective_frames(cli):
     assert len(good["stages"]) == 5
     assert good["yardsticks"] == pytest.approx(good["milliseconds"] / good["yardstick_milliseconds"])
     assert "WIDTHxHEIGHT" in cli("bench", "--size", "big", status=2).stderr
+
+
+def test_bench_does_not_time_frames_that_are_not_inspected(cli, cloth_model, tmp_path):
+    folder = write_images(tmp_path / "capped", [np.zeros((240, 320), np.uint8)])
+    assert "the frame is black" in cli("bench", folder, "-m", cloth_model, status=2).stderr

@@ -1,6 +1,5 @@
 """A video file as a source."""
 
-import logging
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,6 +16,7 @@ from inspector_drivers.errors import Unreadable
 from inspector_drivers.frames import Frame, Loss
 from inspector_drivers.listing import printable, side_path
 from inspector_drivers.marks import Mark
+from inspector_drivers.notices import warn_once
 from inspector_drivers.pixels import DEPTH_SAMPLES, Pixels, drop_equal_channels, fit_depth, settle_depth
 from inspector_drivers.video.container import RECORDING_TAG, has_true_times, open_video, promised_end
 from inspector_drivers.video.decoder import Decoder
@@ -25,8 +25,6 @@ from inspector_drivers.video.pictures import to_pixels
 _DEFAULT_RATE = 25  # FFmpeg's own, for a bare stream that names none
 # Formats without an index land only near the time that is sought, so seek this many seconds early.
 _SEEK_MARGIN = 1.0
-
-_log = logging.getLogger(__name__)
 
 
 class VideoSource(BaseSource):
@@ -46,7 +44,7 @@ class VideoSource(BaseSource):
             return
         with container:
             if RECORDING_TAG in container.metadata:
-                _log.warning("%s is missing: the recording has lost its gaps, times and encoder", side_path(self.name))
+                warn_once(f"{side_path(self.name)} is missing: the recording has lost its gaps, times and encoder")
             self._period = 1 / float(stream.guessed_rate or stream.average_rate or _DEFAULT_RATE)
             self._origin = float((stream.start_time or 0) * (stream.time_base or 0))
             self._promised_end = promised_end(container, stream)
