@@ -1,28 +1,25 @@
-"""False alarms, training, start-up and the rate of `inspect`, through the installed command.
+"""False alarms, training and start-up, through the installed command.
 
 Usage: python -m benchmarks.detection, from the repository's root, on Linux.
 """
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from inspector.evaluation.speed import one_core, yardstick
 from tests.support.materials import cloth, write_images, write_shaken_clip
 
 COMMAND = str(Path(sys.executable).with_name("inspector"))
 
 
-def run(*arguments, cores=None):
+def run(*arguments):
     """Standard output, seconds, and peak megabytes."""
     start = time.perf_counter()
-    pin = (lambda: os.sched_setaffinity(0, cores)) if cores else None
-    process = subprocess.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.PIPE, text=True, preexec_fn=pin)
+    process = subprocess.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.PIPE, text=True)
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     if os.waitstatus_to_exitcode(status) > 1:
@@ -30,8 +27,8 @@ def run(*arguments, cores=None):
     return output, time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def quickest(*arguments, **options):
-    return min(run(*arguments, **options)[1] for _ in range(3))
+def quickest(*arguments):
+    return min(run(*arguments)[1] for _ in range(3))
 
 
 def good_share(*arguments):
@@ -55,23 +52,6 @@ def main(folder):
         print(f"train on twenty {side}x{side} PNGs: {seconds:.1f} s, {megabytes:.0f} MB")
         print(f"inspect one of them: {quickest('inspect', images / '0.png', '-m', model):.2f} s")
     print(f"--help: {quickest('--help'):.2f} s")
-
-    for width, height, count in ((640, 480, 2000), (4096, 256, 600), (4000, 3000, 50)):
-        for colour in (False, True):
-            images = cloth(10, width=width, height=height, colour=colour)
-            files = write_images(folder / f"{width}{colour}", images, "bmp")
-            run("train", files, "-o", model)
-            for number in range(10, count):
-                os.link(files / f"{number % 10}.bmp", files / f"{number}.bmp")
-            with one_core():
-                stick = statistics.median(yardstick(image) for image in images * 2)
-            inspect = ("inspect", files, "-m", model, "--json")
-            one, every = (
-                (quickest(*inspect, cores=cores) - quickest(*inspect, "--frames", 2, cores=cores)) / (count - 2) / stick
-                for cores in ({min(os.sched_getaffinity(0))}, None)
-            )
-            kind = f"{width}x{height} {'colour' if colour else 'mono'}"
-            print(f"inspect {kind} BMPs, less start-up: {one:.2f} yardsticks on one core, {every:.2f} on all")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ def rows_of(result):
 
 def test_the_accuracy_reached_on_real_surfaces_holds(cli, data):
     overall = rows_of(cli("evaluate", data / "surfaces", "--json"))["overall"]
-    assert overall["accuracy"] >= 0.935
+    assert overall["accuracy"] >= 0.94
     assert overall["clean"] >= 0.95
     assert overall["stray"] <= 0.3
     assert overall["families"]["aitex"]["found"] >= 0.7

@@ -22,11 +22,11 @@ def cloth(count, first=0, **scene):
     return [simulator.frame(number).pixels for number in range(first, first + count)]
 
 
-def weave(rng, rows=240, columns=320, pitch=7.3):
+def weave(rng, rows=240, columns=320, pitch=7.3, noise=4):
     """A perfectly regular weave, at any phase."""
     y, x = np.ogrid[:rows, :columns]
     warp, weft = (22 * np.sin(2 * np.pi * axis / pitch + rng.uniform(0, 7)) for axis in (x, y))
-    return to_8_bits(128 + warp + weft + rng.normal(0, 4, (rows, columns)))
+    return to_8_bits(128 + warp + weft + rng.normal(0, noise, (rows, columns)))
 
 
 def lit(image, gain):

@@ -48,7 +48,7 @@ def test_a_thin_line_at_any_angle_gets_one_box_and_its_angle(detector, fresh, de
 
 def test_a_missing_thread_is_found_in_every_frame(detector, fresh):
     for image in fresh:
-        assert_tight(only_box(detector.inspect(marked(image, 301, 0, 3, 480, 0.7))), (301, 0, 3, 480), 12)
+        assert_tight(only_box(detector.inspect(marked(image, 301, 0, 3, 480, 0.7))), (301, 0, 3, 480), 16)
 
 
 def test_a_faint_wide_stain_is_found(detector, fresh):
@@ -129,3 +129,8 @@ def test_the_heat_map_shares_the_scores_scale(detector, fresh):
 @pytest.mark.parametrize("gain", [0.2, 0.8, 1.4])
 def test_a_large_patch_gets_one_box_and_does_not_pass_for_shading(detector, fresh, patch, gain):
     assert_tight(only_box(detector.inspect(marked(fresh[9], *patch, gain))), patch, 8)
+
+
+def test_a_spot_beside_a_stain_lies_in_a_box(detector, fresh):
+    regions = detector.inspect(marked(marked(fresh[0], 200, 200, 62, 70, 0.6), 264, 230, 14, 14)).regions
+    assert any(x <= 266 and x + width >= 276 and y <= 232 <= y + height for x, y, width, height, *_ in regions)

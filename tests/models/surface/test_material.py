@@ -7,7 +7,7 @@ import pytest
 from inspector_models.surface.detector import SurfaceDetector
 from inspector_models.surface.findings import Tuning
 from inspector_models.surface.material import find_edges
-from tests.support.materials import assert_tight, cloth, coordinates, is_good, lit, marked, only_box, to_8_bits
+from tests.support.materials import assert_tight, cloth, coordinates, is_good, lit, marked, only_box, to_8_bits, weave
 
 SELVEDGE = 24
 BACKGROUNDS = {
@@ -113,3 +113,21 @@ def test_a_region_or_mask_limits_inspection(detector, fresh):
 def test_a_region_or_mask_that_does_not_fit_is_never_good(detector, fresh):
     assert "640x480" in detector.inspect(fresh[0], tuning=Tuning(region=(600, 0, 100, 100))).fault
     assert "mask is 20x10" in detector.inspect(fresh[0], tuning=Tuning(mask=np.ones((10, 20), np.uint8))).fault
+
+
+@pytest.mark.parametrize("pitch", [4, 6, 11.3, None])
+def test_a_web_that_was_steady_in_training_may_wander(detector, fresh, pitch):
+    if pitch:
+        rng = np.random.default_rng(7)
+        still = weave(rng, 240, 340, pitch, noise=0)
+        images = [to_8_bits(still + rng.normal(0, 4, still.shape)) for _ in range(28)]
+        detector = SurfaceDetector().fit([image[:, :320] for image in images[:20]])
+        shifted = [image[:, shift : shift + 320] for shift, image in enumerate(images[20:])]
+    else:
+        shifted = [np.roll(image, 6 * shift, axis=1) for shift, image in enumerate(fresh)]
+    assert all(is_good(detector.inspect(image)) for image in shifted)
+
+
+@pytest.mark.parametrize("line", [(0, 0, 640, 3), (0, 477, 640, 3), (0, 0, 3, 480), (632, 0, 3, 480)])
+def test_a_line_along_a_border_is_not_taken_for_the_weave(detector, fresh, line):
+    assert_tight(only_box(detector.inspect(marked(fresh[0], *line, 0.5))), line, 8)

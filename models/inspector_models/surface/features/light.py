@@ -1,4 +1,4 @@
-"""Takes a frame's smooth shading out of a logarithmic plane."""
+"""Evens out a logarithmic plane: the frame's smooth shading, and the weave where it meets a border."""
 
 import math
 from functools import lru_cache
@@ -13,6 +13,8 @@ _SHADING_GRID = 24  # shading is fitted to at most this many block means each wa
 _SHADING_SPAN = 60  # samples for each degree of the polynomial, so that it cannot follow a stain
 _MAX_DEGREE = 4
 _DEGREES = (1, 1, 2, 2, 2, _MAX_DEGREE, _MAX_DEGREE, _MAX_DEGREE)  # outliers are known before the fit can bend to them
+_FADE = 14  # samples over which a weave is faded in: two repeats of a coarse one
+_RIPPLE = 2.0  # times its median size
 _MEDIAN_OF = 50  # blocks
 _OUTLIER = 7.0  # times the median residue: a block this far out has no say
 _NEVER_OUTLIER = 0.06  # added to that, or the corners of a vignette on smooth material would have no say either
@@ -78,6 +80,45 @@ def _flatten(plane: Plane, down: tuple[int, Plane, Plane], across: tuple[int, Pl
                 line[x] -= weight * curve[x]
     terms[0, 0] = terms[0, 1] = terms[1, 0] = 0
     return math.sqrt((terms * terms).sum() / means.size)
+
+
+@step
+def _weave_at_start(means: Plane, energy: float) -> Plane:
+    """What to take from the first few of a row of long means, so that their ripple sets in gradually."""
+    ripple = np.zeros(min(_FADE, len(means) // 4), f32)
+    span, middle = 2 * len(ripple), 0.0
+    for x in range(span):
+        middle += means[x] * (1 - math.cos(2 * math.pi * (x + 0.5) / span)) / span
+    limit = energy + _RIPPLE * small_median(np.abs(means[:span] - f32(middle)))  # more is a defect along the border
+    for x in range(len(ripple)):
+        ripple[x] = max(min(means[x] - middle, limit), -limit) * (1 + math.cos(math.pi * x / len(ripple))) / 2
+    return ripple
+
+
+@kernel
+def fade_weave_at_borders(plane: Plane, energy: float) -> None:
+    """Threads cancel under smoothing, but not the one at a border, which would show as a line as the web wanders."""
+    height, width = plane.shape
+    columns, rows = np.zeros((2, min(4 * _FADE, width)), f32), np.zeros((2, min(4 * _FADE, height)), f32)
+    for y in range(height):
+        for x in range(columns.shape[1]):
+            columns[0, x] += plane[y, x] / height
+            columns[1, x] += plane[y, width - 1 - x] / height
+    for end in range(2):
+        for y in range(rows.shape[1]):
+            line, total = plane[height - 1 - y if end else y], f32(0)
+            for x in range(width):
+                total += line[x]
+            rows[end, y] = total / width
+    for end in range(2):
+        across, down = _weave_at_start(columns[end], energy), _weave_at_start(rows[end], energy)
+        for y in range(height):
+            for x in range(len(across)):
+                plane[y, width - 1 - x if end else x] -= across[x]
+        for y in range(len(down)):
+            line = plane[height - 1 - y if end else y]
+            for x in range(width):
+                line[x] -= down[y]
 
 
 def remove_shading(plane: Plane) -> float:

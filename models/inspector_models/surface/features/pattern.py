@@ -7,12 +7,12 @@ from typing import Self
 import cv2
 import numpy as np
 
-from inspector_models.surface.features.light import remove_shading
-from inspector_models.surface.features.pyramid import first_level
+from inspector_models.surface.features.pyramid import even_out, first_level
 from inspector_models.surface.kernels import Plane
 from inspector_models.surface.material.layout import Patch
 from inspector_models.surface.planes import blur, resize
 
+_WEAVE_LEVELS = 4  # of the pyramid: a weave repeats within some 64 pixels
 _DOUBT = 6.0  # a pattern is believed where its power is this many times that of chance
 
 
@@ -24,8 +24,8 @@ def _half_frame(patch: Patch) -> tuple[int, int]:
 
 def frame_plane(patch: Patch) -> Plane:
     """The patch's half-size logarithmic plane, carried on smoothly to the frame's borders."""
-    plane = first_level(patch.pixels)[1]
-    remove_shading(plane)
+    energies, plane, _ = first_level(patch.pixels)
+    even_out(plane, energies)
     (rows, columns), top, left = _half_frame(patch), patch.y // 2, patch.x // 2
     if (rows, columns) == plane.shape:
         return plane
@@ -35,16 +35,23 @@ def frame_plane(patch: Patch) -> Plane:
     return np.asarray(whole, np.float32)
 
 
-def _believable(mean: Plane, chance: Plane) -> Plane:
-    """What stands out of `mean`, scale by scale, given one draw of the noise in it."""
+def _believable(mean: Plane, chance: Plane, level: int = 1) -> Plane:
+    """What stands out of `mean`, scale by scale, given one draw of the noise in it.
+
+    At fine scales it must also stand out of the rest of `mean`: on a steady web the warp lies at the same columns in
+    every training frame, and would be learnt as the sensor's, only to show twice as strong once the web wanders.
+    """
     if max(mean.shape) < 8:
         return mean
     smaller = ((mean.shape[0] + 1) // 2, (mean.shape[1] + 1) // 2)
     coarse_mean, coarse_chance = resize(blur(mean, 3), *smaller), resize(blur(chance, 3), *smaller)
     detail, noise = mean - resize(coarse_mean, *mean.shape), chance - resize(coarse_chance, *mean.shape)
-    doubt = _DOUBT * blur(noise * noise, 31) / (blur(detail * detail, 3) + 1e-12)
+    power, usual = blur(detail * detail, 3), blur(noise * noise, 31)
+    if level <= _WEAVE_LEVELS:
+        usual = np.maximum(usual, np.median(power[:: 1 + len(power) // 64]))
+    doubt = _DOUBT * usual / (np.maximum(power, 0) + 1e-12)
     detail *= np.clip(1 - doubt, 0, 1)
-    return resize(_believable(coarse_mean, coarse_chance), *mean.shape) + detail
+    return resize(_believable(coarse_mean, coarse_chance, level + 1), *mean.shape) + detail
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from inspector_models.surface.features.laws import BLOCK, laws_level
-from inspector_models.surface.features.light import remove_shading
+from inspector_models.surface.features.light import fade_weave_at_borders, remove_shading
 from inspector_models.surface.features.lines import Lines
 from inspector_models.surface.features.tones import Tones
 from inspector_models.surface.kernels import Pixels, Plane, f32, kernel
@@ -35,6 +35,13 @@ def first_level(pixels: Pixels) -> tuple[Plane, Plane, float]:
     energies, plane = laws_level(grey, RANGE_SIGMA * mean)
     _take_logarithms(energies, plane, DARK * mean)
     return energies, plane, mean
+
+
+def even_out(plane: Plane, energies: Plane) -> float:
+    """Take shading, and then the weave at the borders, out of the first level. Returns how uneven the light was."""
+    unevenness = remove_shading(plane)
+    fade_weave_at_borders(plane, cv2.mean(energies[0, ::4])[0] + cv2.mean(energies[1, ::4])[0])
+    return unevenness
 
 
 @kernel
@@ -71,7 +78,7 @@ class Pyramid:
         if pattern is not None:
             plane -= pattern
         self.shaded = block_means(plane, 2, 2)  # for defects so large that they pass for shading
-        unevenness = remove_shading(plane)
+        unevenness = even_out(plane, energies)
 
         self.grey = Tones(plane, 0, self.responses)
         self.responses[: len(_LEFT_BY_SHADING)] -= unevenness * _LEFT_BY_SHADING[:, None, None]

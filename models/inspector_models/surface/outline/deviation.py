@@ -16,6 +16,7 @@ from inspector_models.surface.views import CELL, View
 _LEAST_PATCH = 0.02  # of the frame
 _TWO_LEVELS = 5.0  # spreads of the common level between it and a patch; a ramp of light gives 3.5
 _ZOOMED_SAMPLES = 8192
+_LINE_END = 0.5  # of its strength in the middle, which is traced from both sides, a line keeps at its ends
 _ACROSS_LINE = 8.0  # how sharply tones beside a line's crest are discounted
 
 
@@ -114,6 +115,6 @@ class Deviations:
         strength = np.maximum(self._pyramid.lines.strength(view.level, view.axis, view.side, window), 1e-9)
         crest = cv2.dilate(strength, np.ones((1, 13), np.uint8))
         weights: Plane = (
-            np.exp(_ACROSS_LINE * (strength / crest - 1)) * np.minimum(crest / (0.55 * crest.max()), 1) ** 3
+            np.exp(_ACROSS_LINE * (strength / crest - 1)) * np.minimum(crest / (_LINE_END * crest.max()), 1) ** 3
         )
         return weights.swapaxes(0, view.axis)

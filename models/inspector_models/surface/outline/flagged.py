@@ -15,8 +15,10 @@ _HALO, _HALO_REACH = 0.25, 3.0  # a defect explains cells under this share of it
 def _reach(view: View, opposite: bool) -> tuple[float, float, float, float]:
     """How far left of, above, right of and below a defect a view still responds to it."""
     near = CELL + ((16 if opposite or view.kind == "texture" else 3) << view.level)
+    if view == View("tone", 0, view.side) and not opposite:  # it sees only what lies in its own cell
+        near = CELL // 2 + 4
     if view.kind == "line":  # its memory carries on downwards or to the right, and fans out
-        beside, lag = near + (LINE_LAG // 2 << view.level), near + (2 * LINE_LAG << view.level)
+        beside, lag = near + (3 * LINE_LAG // 2 << view.level), near + (2 * LINE_LAG << view.level)
         return (near, beside, lag, beside) if view.axis else (beside, near, beside, lag)
     if view.kind == "streak":
         return (np.inf, near, np.inf, near) if view.axis else (near, np.inf, near, np.inf)

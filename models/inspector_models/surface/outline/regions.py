@@ -53,7 +53,7 @@ def outline(
                 shape = union(shape, traced)
         shape = shape or rectangle(column * CELL, row * CELL, (column + 1) * CELL, (row + 1) * CELL, score)
         large = patch_beside(shape, deviations)
-        shapes.append(large or shape)
+        shapes.append(large if large and large.area > 2 * shape.area else shape)  # else the finer outline has it all
         flagged.strike_off(large or shape, None if large else chosen[0].side)
     if flagged:
         shapes += cell_boxes(flagged.rows, flagged.columns, scores, MAX_REGIONS - len(shapes))

@@ -13,6 +13,7 @@ from inspector_models.surface.material.layout import Patch
 from inspector_models.surface.views import CELL
 
 _SAME_DEFECT = 12  # pixels between pieces that are one defect
+_SAME_LINE, _SLENDER = 96, 3  # and between pieces in line, each this many times as long as it is wide
 
 
 @dataclass(slots=True)
@@ -46,10 +47,21 @@ def _gap(first: Shape, second: Shape) -> float:
     return max(a[0] - b[2], b[0] - a[2], a[1] - b[3], b[1] - a[3])
 
 
+def _one_defect(first: Shape, second: Shape) -> bool:
+    """Whether they touch, or one carries on the other's line."""
+    if (gap := _gap(first, second)) > _SAME_LINE or gap <= _SAME_DEFECT:
+        return gap <= _SAME_DEFECT
+    (width, length), (other_width, other_length), (joint_width, _) = (
+        sorted(cv2.minAreaRect(shape.points)[1]) for shape in (first, second, union(first, second))
+    )
+    slender = length > _SLENDER * width and other_length > _SLENDER * other_width
+    return slender and gap < length + other_length and joint_width < max(width, other_width) + _SAME_DEFECT
+
+
 def merge(shapes: list[Shape]) -> list[Shape]:
     merged: list[Shape] = []
     for shape in shapes:
-        while other := next((kept for kept in merged if _gap(kept, shape) <= _SAME_DEFECT), None):
+        while other := next((kept for kept in merged if _one_defect(kept, shape)), None):
             merged = [kept for kept in merged if kept is not other]
             shape = union(other, shape)
         merged.append(shape)

@@ -14,7 +14,7 @@ from inspector_models.surface.views import CELL, LINE_LAG, View
 
 WEAK = 0.75  # of the threshold: cells that a defect may run on through
 _FOOT = 0.2  # of the peak: the iterative threshold splits anything in two, so it is shown only what rises over this
-_FRINGE = 0.65  # of that threshold: a defect's paler fringe belongs to it,
+_FRINGE, _LINE_FRINGE = 0.65, 0.58  # of that threshold: a defect's paler fringe belongs to it,
 _NOISE_SPREADS = 3.0  # where that stands this far out of the material's own noise
 _WELL = 0.15  # of the strongest view's feature: a finer view that reaches this outlines better,
 _PLAINLY = 2.5  # and so does one whose feature is this many times what would flag the cell by itself
@@ -23,7 +23,7 @@ _LONG, _BESIDE = 48, 0.15  # a shape of this many pixels belongs to a patch that
 
 
 def outlining_views(features: Plane, views: tuple[View, ...], alone: float) -> list[View]:
-    """The finest view of tone or colour that sees the cell well, and a line view too if a faint line leads."""
+    """The finest view of tone or colour that sees the cell well, and a line view too if a line leads."""
     strongest = views[int(features.argmax())]
     least = max(WEAK**2 * alone, min(_WELL * float(features.max()), _PLAINLY * alone))
     seeing = [view for view, feature in zip(views, features.tolist(), strict=True) if feature >= least]
@@ -32,7 +32,7 @@ def outlining_views(features: Plane, views: tuple[View, ...], alone: float) -> l
         fine = [view for view in fine if view.side == strongest.side or view.kind == "colour"]
     chosen = sorted(fine, key=lambda view: view.level)[:1]
     lines = [view for view in seeing if view.kind == "line"]
-    if strongest.kind == "line" and not any(features[views.index(view)] > _PLAINLY * alone for view in chosen):
+    if strongest.kind == "line":
         return [*chosen, next((v for v in lines if (v.side, v.axis) == (strongest.side, strongest.axis)), strongest)]
     return chosen or lines[:1] or [strongest]
 
@@ -49,7 +49,7 @@ def trace(deviation: Deviation, view: View, row: int, column: int, score: float)
     body = iterative_threshold(values[values > _FOOT * peak].clip(max=peak), TOLERANCE)
     some = np.abs(values[:: 1 + len(values) // 24, :: 1 + values.shape[1] // 24]).ravel()
     noise = 1.48 * float(np.partition(some, len(some) // 2)[len(some) // 2])
-    threshold = min(body, peak, max(_FRINGE * body, _NOISE_SPREADS * noise))
+    threshold = min(body, peak, max((_LINE_FRINGE if view.kind == "line" else _FRINGE) * body, _NOISE_SPREADS * noise))
     gaps = [1 + (1 << view.level)] * 2
     if view.kind == "line":
         gaps[view.axis] = 8 << view.level
