@@ -25,6 +25,8 @@ def write_archive(
 ) -> None:
     """Write exactly `path`, atomically. Equal contents give equal bytes."""
     path = Path(path)
+    if path.exists() and not path.is_file():
+        raise ModelError(f"cannot write the {kind} {path}: a folder or device has that name")
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

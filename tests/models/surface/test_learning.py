@@ -130,3 +130,8 @@ def test_a_damaged_newer_or_pickled_model_is_refused(detector, tmp_path):
     rewrite(path, "header.json", lambda text: json.dumps(json.loads(text) | {"format": 2}))
     with pytest.raises(ModelError, match="newer"):
         SurfaceDetector.load(path)
+
+
+def test_a_folder_is_not_replaced_by_a_model(detector, tmp_path):
+    with pytest.raises(ModelError, match="folder"):
+        detector.save(tmp_path)

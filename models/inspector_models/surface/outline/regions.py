@@ -53,7 +53,8 @@ def outline(
                 shape = union(shape, traced)
         shape = shape or rectangle(column * CELL, row * CELL, (column + 1) * CELL, (row + 1) * CELL, score)
         large = patch_beside(shape, deviations)
-        shapes.append(large if large and large.area > 2 * shape.area else shape)  # else the finer outline has it all
+        finely = large and chosen[0].level == 0 and chosen[0].kind == "tone" and large.area < 2 * shape.area
+        shapes.append(shape if finely else large or shape)
         flagged.strike_off(large or shape, None if large else chosen[0].side)
     if flagged:
         shapes += cell_boxes(flagged.rows, flagged.columns, scores, MAX_REGIONS - len(shapes))
