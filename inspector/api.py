@@ -57,12 +57,13 @@ def train(
 ) -> SurfaceDetector:
     """Learn good material. Keep the result with its `save(path)`."""
     from inspector.training.sources import train_on
-    from inspector.training.teaching import calibrate, learn
+    from inspector.training.teaching import calibrate, check_rate, learn
 
-    area = make_tuning(region=region, mask=mask)
+    check_rate(false_alarm_rate)
+    area, options = make_tuning(region=region, mask=mask), SourceOptions(frames=frames, bit_depth=bit_depth)
     specs, arrays = _split(good)
     if specs:
-        lesson = train_on(specs, SourceOptions(frames=frames, bit_depth=bit_depth), area, false_alarm_rate)
+        lesson = train_on(specs, options, area, false_alarm_rate)
         for loss in lesson.losses:
             warnings.warn(f"not read: {loss.source}: {loss.reason}", stacklevel=2)
         return lesson.detector
@@ -86,7 +87,7 @@ def load_classifier(path: PathLike) -> "Classifier":
 
 def inspect_image(image: PathLike | NDArray[Any], model: Model = None, **settings: Unpack[Settings]) -> FrameMessage:
     """The verdict on one image, on the calling thread. A file that cannot be read raises `SourceError`."""
-    inspector, depth = _inspector(model, settings), settings.get("bit_depth")
+    inspector, depth = _inspector(model, settings), SourceOptions(bit_depth=settings.get("bit_depth")).bit_depth
     if isinstance(image, str | os.PathLike):
         return frame_message(inspector.inspect(read_image(image, depth)))
     return frame_message(inspector.inspect(next(as_frames([image], depth, _trained_depth(inspector)))))
@@ -110,15 +111,15 @@ def messages(
 ) -> Generator[Message, None, None]:
     """All that `inspect --json` prints: verdicts, and the defects, items, gaps, alarms and rolls made of them."""
     inspector, geometry = _inspector(model, settings), geometry or Geometry()
-    depth = settings.get("bit_depth")
+    options = SourceOptions(frames=frames, bit_depth=settings.get("bit_depth"))
     specs, arrays = _split(images)
     if specs:
-        recordings = find_recordings(specs, SourceOptions(frames=frames, bit_depth=depth), geometry)
+        recordings = find_recordings(specs, options, geometry)
         inspected = inspect_here(recordings, inspector)
     elif geometry.mm_per_second:
         raise InspectorError("a set speed needs the frames' times, and arrays have none")
     else:
-        own, settled = as_frames(arrays, depth, _trained_depth(inspector)), geometry.for_source("parts")
+        own, settled = as_frames(arrays, options.bit_depth, _trained_depth(inspector)), geometry.for_source("parts")
         inspected = [Inspected("array", settled, lambda count: inspect_frames(islice(own, count), inspector, settled))]
     return tell(inspected, limit=frames, grading=GradingRules().model_dump(mode="json"))
 
@@ -140,14 +141,16 @@ def _verdicts(stream: Generator[Message, None, None]) -> Generator[FrameMessage,
 def _inspector(model: Model, settings: Settings) -> Inspector:
     if unknown := sorted(settings.keys() - Settings.__optional_keys__):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    classifier = settings.get("classifier")
+    if not isinstance(model, SurfaceDetector | str | os.PathLike | None):
+        raise TypeError(f"model should be a model or its path, not a {type(model).__name__}")
+    classifier, accept = settings.get("classifier"), settings.get("accept", ACCEPTED_LABELS)
     return Inspector(
         load_model(model) if isinstance(model, str | os.PathLike) else model,
         load_classifier(classifier) if isinstance(classifier, str | os.PathLike) else classifier,
         make_tuning(
             settings.get("sensitivity"), settings.get("min_size"), settings.get("region"), settings.get("mask")
         ),
-        accept=settings.get("accept", ACCEPTED_LABELS),
+        accept=[accept] if isinstance(accept, str) else accept,
     )
 
 

@@ -23,6 +23,8 @@ def make_tuning(
     """None takes the default. `region` is x, y, width and height; `mask` is a picture, white where to inspect."""
     if region is not None and mask is not None:
         raise InspectorError("give a region or a mask, not both")
+    if min_size is not None and min_size < 0:
+        raise InspectorError(f"the minimum size must be 0 or more, not {min_size}")
     return Tuning(
         1.0 if sensitivity is None else sensitivity,
         min_size or 0,
@@ -43,6 +45,8 @@ def _parse_region(region: str | Sequence[int]) -> tuple[int, int, int, int]:
 
 def _read_mask(mask: Mask) -> NDArray[np.uint8]:
     pixels = mask if isinstance(mask, np.ndarray) else read_image(mask).pixels
+    if pixels.ndim not in (2, 3) or not pixels.size:
+        raise InspectorError(f"the mask must be a picture, not an array of shape {pixels.shape}")
     levels = pixels.max(axis=2) if pixels.ndim == 3 else pixels
     # Half way, not zero, so that JPEG's ringing and a soft brush do not widen the mask.
     inside: NDArray[np.uint8] = (levels > levels.max() / 2).astype(np.uint8)

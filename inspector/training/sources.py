@@ -6,8 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from inspector.errors import InspectorError
-from inspector.training.teaching import Frames, Lesson, calibrate, learn
+from inspector.training.teaching import Frames, Lesson, calibrate, check_rate, learn
 from inspector_drivers.frames import Frame, Loss
 from inspector_drivers.opening import open_sources
 from inspector_drivers.options import SourceOptions
@@ -37,8 +36,7 @@ def train_on(
     progress: Progress = lambda frames, _description, _total: frames,
 ) -> Lesson:
     """A model among `specs` stands for the images that it keeps."""
-    if false_alarm_rate is not None and not 0 < false_alarm_rate < 0.5:
-        raise InspectorError(f"the false-alarm rate is a share of frames between 0 and 0.5, not {false_alarm_rate:g}")
+    check_rate(false_alarm_rate)
     models = [spec for spec in specs if is_model(spec)]
     earlier = [SurfaceDetector.load(os.fspath(path)) for path in models]
     others = [spec for spec in specs if spec not in models]

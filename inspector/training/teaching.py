@@ -60,6 +60,11 @@ def learn(frames: Frames, area: Tuning | None = None, earlier: Sequence[SurfaceD
         raise ModelError(f"{error}; {unread}") from error
 
 
+def check_rate(rate: float | None) -> None:
+    if rate is not None and not 0 < rate < 0.5:
+        raise InspectorError(f"the false-alarm rate is a share of frames between 0 and 0.5, not {rate:g}")
+
+
 def calibrate(lesson: Lesson, again: Callable[[], Frames], rate: float | None = None) -> None:
     """Set the threshold on the frames that were not fitted on; `again` reads the same source once more."""
     spare = lesson.seen - len(lesson.frames)

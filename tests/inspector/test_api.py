@@ -74,6 +74,22 @@ def test_a_wrong_call_fails_at_once(model):
         inspector.inspect(ROLL, model, sensitivty=2)
 
 
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [({"frames": 0}, "at least 1"), ({"bit_depth": 99}, "8 to 16"), ({"mask": np.ones(5)}, "a picture")],
+)
+def test_a_wrong_setting_is_refused_for_arrays_as_for_files(model, setting, cause):
+    for call in (lambda: inspector.inspect(ROLL, model, **setting), lambda: inspector.train(GOOD, **setting)):
+        with pytest.raises((inspector.InspectorError, inspector.SourceError), match=cause):
+            call()
+
+
+@pytest.mark.parametrize("rate", [0, 2])
+def test_a_false_alarm_rate_is_a_share(rate):
+    with pytest.raises(inspector.InspectorError, match="share of frames"):
+        inspector.train(GOOD, false_alarm_rate=rate)
+
+
 def test_importing_the_package_loads_no_numerics():
     code = "import inspector, sys; inspector.Subscriber; print(*{'numpy', 'cv2', 'numba'} & sys.modules.keys())"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
