@@ -18,12 +18,13 @@ _FRINGE, _LINE_FRINGE = 0.65, 0.58  # of that threshold: a defect's paler fringe
 _NOISE_SPREADS = 3.0  # where that stands this far out of the material's own noise
 _WELL = 0.15  # of the strongest view's feature: a finer view that reaches this outlines better,
 _PLAINLY = 2.5  # and so does one whose feature is this many times what would flag the cell by itself
+_UNBROKEN = 8.0  # at this many times, the weave cannot break up a line, and no line view need trace it
 _CORNERS = np.array([(0, 0), (1, 0), (0, 1), (1, 1)])  # of a sample
 _LONG, _BESIDE = 48, 0.15  # a shape of this many pixels belongs to a patch that fills this share of its surroundings
 
 
 def outlining_views(features: Plane, views: tuple[View, ...], alone: float) -> list[View]:
-    """The finest view of tone or colour that sees the cell well, and a line view too if a line leads."""
+    """The finest view of tone or colour that sees the cell well, and a line view too if a faint line leads."""
     strongest = views[int(features.argmax())]
     least = max(WEAK**2 * alone, min(_WELL * float(features.max()), _PLAINLY * alone))
     seeing = [view for view, feature in zip(views, features.tolist(), strict=True) if feature >= least]
@@ -32,7 +33,7 @@ def outlining_views(features: Plane, views: tuple[View, ...], alone: float) -> l
         fine = [view for view in fine if view.side == strongest.side or view.kind == "colour"]
     chosen = sorted(fine, key=lambda view: view.level)[:1]
     lines = [view for view in seeing if view.kind == "line"]
-    if strongest.kind == "line":
+    if strongest.kind == "line" and not any(features[views.index(view)] > _UNBROKEN * alone for view in chosen):
         return [*chosen, next((v for v in lines if (v.side, v.axis) == (strongest.side, strongest.axis)), strongest)]
     return chosen or lines[:1] or [strongest]
 
