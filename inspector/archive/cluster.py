@@ -12,19 +12,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import distributed
+from dask.delayed import delayed
+from distributed.comm.addressing import get_address_host_port, normalize_address
+from distributed.comm.core import CommClosedError
+
 from inspector.archive.recordings import Inspected, Recording
 from inspector.errors import InspectorError
 from inspector.pipeline.inspection import Inspector
 from inspector.pipeline.verdict import Verdict
 from inspector_drivers.frames import Loss
-
-try:
-    import distributed
-    from dask.delayed import delayed
-    from distributed.comm.addressing import get_address_host_port, normalize_address
-    from distributed.comm.core import CommClosedError
-except ImportError as error:
-    raise InspectorError("--scheduler needs Dask: install surface-inspector[dask]") from error
 
 CONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 120  # a cluster that was started a moment ago may still be importing

@@ -14,6 +14,7 @@ from inspector.archive.offline import inspect_here, tell
 from inspector.archive.recordings import Inspected, Recording, find_recordings
 from inspector.archive.summary import Totals
 from inspector.errors import InspectorError
+from inspector.extras import require_extra
 from inspector.feed.messages import DEFAULT_CAMERA, Event, Gap, Message
 from inspector.pipeline.inspection import ACCEPTED_LABELS, Inspector
 from inspector.pipeline.tuning import make_tuning
@@ -104,6 +105,7 @@ class Job:
             return inspect_here(recordings, inspector, self.threads)
         if self.threads:
             raise InspectorError("--threads has no effect on a cluster, whose workers have their own")
+        require_extra("dask", "distributed")
         from inspector.archive.cluster import connect, inspect_on_cluster
 
         if live := next((recording for recording in recordings if recording.live), None):
