@@ -40,10 +40,13 @@ class Target:
         return Target(**{name: value or getattr(outer, name) for name, value in vars(self).items()})
 
     def client(self) -> "FeedClient":
+        from inspector.feed.address import default_feed
         from inspector.feed.client import FeedClient
         from inspector.settings.flags import state_folder
 
-        return FeedClient(self.feed, state=self.state or state_folder(self.config), timeout=ANSWER_SECONDS)
+        state = self.state or state_folder(self.config)
+        feed = self.feed or (None if self.state or self.config else default_feed(state))
+        return FeedClient(feed, state=state, timeout=ANSWER_SECONDS)
 
     def send(self, **payload: Any) -> "LineState":
         from pydantic import ValidationError

@@ -80,6 +80,7 @@ class Service:
         self.feed.start(Handlers(picture=self._picture, command=self._command))
         with self._changed:
             if not self._await_cameras():
+                self._see_subscribers_off(FAREWELL_SECONDS)
                 return True
             self._begin()
             self._work_until(lambda: bool(self._stop_requests or self._all_ended() or self._refusal()))

@@ -8,7 +8,10 @@ import cv2
 import pytest
 import zmq
 
+from inspector.feed.client import FeedClient
 from inspector.feed.journal import Journal
+from inspector.service.service import Service
+from inspector.settings.loading import check_table
 from inspector_drivers.opening import open_source
 from tests.support.service import SMALL_CLOTH, account_for_frames, check_journal, select
 
@@ -77,6 +80,18 @@ def test_a_wrong_start_ends_in_one_clear_line(cli, model, tmp_path, arguments, c
         result = cli("run", *arguments, "--feed", "tcp://127.0.0.1:0", cwd=tmp_path, status=2)
     [complaint] = result.stderr.splitlines()
     assert cause in complaint
+
+
+def test_a_service_that_is_stopped_while_it_starts_marks_its_end(model, tmp_path):
+    table = {"state": tmp_path, "feed": {"endpoint": "tcp://127.0.0.1:0"}, "articles": {"cloth": {"model": model}}}
+    with Service(check_table(table | {"cameras": {"cam0": {"source": SMALL_CLOTH}}}, None, {})) as service:
+        service.stop()
+        assert service.run()
+        assert FeedClient(state=tmp_path).status().ended
+
+
+def test_health_asks_no_other_feed_for_an_unused_state_folder(cli, tmp_path):
+    assert "no service has used" in cli("health", "--state", tmp_path, status=1).stderr
 
 
 def test_the_demo_shows_defects_and_leaves_nothing_behind(cli, tmp_path):
