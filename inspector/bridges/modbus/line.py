@@ -100,6 +100,8 @@ class Line:
             case Gap():
                 self.gaps += 1
                 self.rejects.add_gap(event, time)
+                if event.count is None:  # the web ran on uncounted, so what was seen before may lie anywhere
+                    self._watched_from.pop(event.camera or "", None)
             case Item(label=label) if label in self._reject_labels:
                 self.rejects.add_item(event, time)
             case Review(decision="dismissed"):

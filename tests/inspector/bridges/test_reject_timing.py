@@ -232,3 +232,17 @@ def test_the_reject_covers_all_of_a_cameras_absence(along_mm):
     bench.run(5)
     assert [bench.rejecting[0], bench.rejecting[-1], len(bench.rejecting) * STEP] == about(lost + 3, lost + 7.8, 4.8)
     assert not bench.line.faults
+
+
+def test_nothing_seen_before_a_short_absence_reads_as_good():
+    bench = Bench(1000, mm=3000)
+    bench.run(4.6)
+    bench.see()
+    since, lost = bench.time, bench.now
+    bench.run(0.6)  # between two statuses, so that none shows the camera lost
+    bench.position -= 600  # it goes on where it stopped, and every earlier place is now that much off
+    bench.take(gap(count=None, since=since, until=bench.time, roll="A"))
+    back = bench.now
+    bench.run(6)
+    assert bench.good[0] < lost
+    assert back + 3 <= min(time for time in bench.good if time > back) < back + 4
