@@ -3,18 +3,16 @@
 import json
 import os
 import sys
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from inspector.cli import options
+from inspector.cli.outputs import check_output, tell_unread
 from inspector.cli.terminal import print_table, progress
 from inspector.errors import InspectorError
-
-if TYPE_CHECKING:
-    from inspector_drivers.frames import Loss
 
 app = typer.Typer()
 
@@ -25,13 +23,6 @@ _MAX_MATRIX_NAMES = 8  # with more classes, the confusion matrix numbers its col
 def _use_one_thread() -> None:
     """Call before numpy is imported. The matrices are small, so more threads only spin, and slow a service nearby."""
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-
-
-def _tell(losses: list["Loss"]) -> int:
-    """Report what could not be read, and return the exit status."""
-    for loss in losses:
-        print(f"not read: {loss.source}: {loss.reason}", file=sys.stderr)
-    return 1 if losses else 0
 
 
 def _print_figures(figures: dict[str, Any]) -> None:
@@ -78,13 +69,15 @@ def learn(
     """Learn classes of defects or items from labelled images."""
     _use_one_thread()
     from inspector.sorting.figures import learning_figures
-    from inspector.sorting.piles import read_classes, series_of
+    from inspector.sorting.piles import list_classes, read_classes, series_of
     from inspector_models.classifier import Classifier
 
     settings = {"graph": graph, "weighting": weighting, "filters": filters}
     classifier = Classifier(method, **{name: value for name, value in settings.items() if value})
-    pile, labels = read_classes(folder, bit_depth, progress)
-    status = _tell(pile.losses)
+    classes = list_classes(folder)
+    check_output(output, chain.from_iterable(classes.values()))
+    pile, labels = read_classes(classes, bit_depth, progress)
+    status = tell_unread(pile.losses)
     print(f"Learning from {len(labels)} images...", file=sys.stderr)
     classifier.fit_thumbnails(pile.thumbnails, labels, series_of(pile.sources)).save(output)
     if as_json:
@@ -124,7 +117,7 @@ def classify(
             pile = read_pile(islice(taken, 1 if source.live else _BATCH))
             if not pile.sources and not pile.losses:
                 break
-            status |= _tell(pile.losses)
+            status |= tell_unread(pile.losses)
             namings = classifier.name_thumbnails(pile.thumbnails)
             for name, frame, naming in zip(pile.sources, pile.frames, namings, strict=True):
                 if as_json:
@@ -165,28 +158,29 @@ def cluster(
 ) -> None:
     """Sort unlabelled images into clusters of look-alikes."""
     _use_one_thread()
-    from inspector.sorting.folders import check_destination, check_files, copy_into_clusters
+    from inspector.sorting.folders import check_destination, copy_into_clusters, find_files
     from inspector.sorting.piles import read_pile
     from inspector.sorting.plot import check_plot_path, write_plot
     from inspector_drivers.opening import open_sources
     from inspector_drivers.options import SourceOptions
+    from inspector_drivers.targets import files_of
     from inspector_models.clustering import cluster_thumbnails
 
     if plot:
         check_plot_path(plot)
+        check_output(plot, files_of(sources))
     if copy_to:
         check_destination(copy_to)
     with open_sources(sources, SourceOptions(frames=frames, start=start, end=end, bit_depth=bit_depth)) as source:
         if source.endless:
             raise InspectorError("this source has no end; take part of it with --frames")
         pile = read_pile(progress(source, "Reading", source.length))
-    status = _tell(pile.losses)
-    if copy_to:
-        check_files(pile.sources)
+    status = tell_unread(pile.losses)
+    files = find_files(pile.sources, files_of(sources)) if copy_to else []
     clustering = cluster_thumbnails(pile.thumbnails, count, method, kind, dimensions)
     clusters = clustering.clusters.tolist()
     if copy_to:
-        copy_into_clusters(pile.sources, clusters, copy_to)
+        copy_into_clusters(files, clusters, copy_to)
         print(f"Rename the folders in {copy_to} for their classes, move any strays, and run `learn`.", file=sys.stderr)
     if plot:
         write_plot(plot, clustering, pile.thumbnails, f"{len(clusters)} images; method {method}, input {kind}")

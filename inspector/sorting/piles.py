@@ -9,7 +9,7 @@ from pathlib import Path
 from inspector.errors import InspectorError
 from inspector_drivers.frames import Frame, Loss
 from inspector_drivers.images import ImageSource, list_images
-from inspector_drivers.listing import printable
+from inspector_drivers.listing import printable, visible_folders
 from inspector_models.classifier import MAX_IMAGES, check_classes
 from inspector_models.features.pictures import Thumbnail, make_thumbnail
 
@@ -40,18 +40,14 @@ def read_pile(frames: Iterable[Frame | Loss]) -> Pile:
     return pile
 
 
-def _visible_folders(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__MACOSX")))
-
-
 def list_classes(folder: Path) -> dict[str, list[str]]:
     """The images of each sub-folder, by its name."""
     if not folder.is_dir():
         raise InspectorError(f"{folder} is not a folder; give one that holds a sub-folder of images for each class")
     classes = {}
-    for class_folder in _visible_folders(folder):
+    for class_folder in visible_folders(folder):
         classes[printable(class_folder.name)] = paths = list_images(class_folder)
-        if inner := [path for path in _visible_folders(class_folder) if list_images(path)]:
+        if inner := [path for path in visible_folders(class_folder) if list_images(path)]:
             cure = f"move them up into {class_folder}" if paths else f"did you mean {class_folder}?"
             raise InspectorError(f"{inner[0]} holds images, but classes are read one level below {folder}; {cure}")
     if not classes:
@@ -60,11 +56,10 @@ def list_classes(folder: Path) -> dict[str, list[str]]:
     return classes
 
 
-def read_classes(folder: Path, bit_depth: int | None, progress: Progress) -> tuple[Pile, list[str]]:
+def read_classes(classes: dict[str, list[str]], bit_depth: int | None, progress: Progress) -> tuple[Pile, list[str]]:
     """The images and their labels. They are one source, so that a dark class is read at the same bit depth."""
-    classes = list_classes(folder)
     label_of = {printable(path): name for name, paths in classes.items() for path in paths}
-    with ImageSource(str(folder), [path for paths in classes.values() for path in paths], bit_depth) as source:
+    with ImageSource("the classes", [path for paths in classes.values() for path in paths], bit_depth) as source:
         pile = read_pile(progress(source, "Reading", source.length))
     return pile, [label_of[printable(path)] for path in pile.sources]
 

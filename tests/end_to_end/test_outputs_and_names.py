@@ -76,3 +76,17 @@ def test_evaluate_takes_a_set_as_users_have_it(cli, good, tmp_path):
     result = cli("evaluate", folder.rename(tmp_path / UNDECODABLE), "--report", tmp_path / "page.html", status=1)
     assert "empty.png" in result.stderr
     assert (tmp_path / "page.html").read_text("utf-8").count("<img") == 1
+
+
+def test_cluster_copies_a_file_whose_name_is_not_utf8(cli, good, tmp_path):
+    (good / "0.png").rename(good / f"{UNDECODABLE}.png")
+    cli("cluster", good, "-k", 2, "--copy-to", tmp_path / "sorted")
+    assert sorted(path.name for path in tmp_path.glob("sorted/*/*")) == sorted(path.name for path in good.iterdir())
+
+
+def test_neither_a_classifier_nor_a_plot_replaces_an_input(cli, good, tmp_path):
+    write_images(tmp_path / "bad", cloth(8, width=64, height=64))
+    before = contents(tmp_path)
+    assert "part of the source" in cli("learn", tmp_path, "-o", good / "1.png", status=2).stderr
+    assert "part of the source" in cli("cluster", good, "-k", 2, "--plot", good / "1.png", status=2).stderr
+    assert contents(tmp_path) == before
