@@ -96,7 +96,7 @@ class Inspector:
     def _find_defects(self, frame: Frame, detector: "SurfaceDetector") -> dict[str, Any]:
         finding = detector.inspect(frame.pixels, frame.bit_depth, self.tuning, heat=self.heat)
         if finding.fault is not None:
-            return {"outcome": "uninspected", "reason": finding.fault, "model": detector.hash_}
+            return {"outcome": "uninspected", "reason": finding.fault, "model": detector.hash_ or None}
         regions = finding.regions
         crops = [cut_crop(frame.pixels, *region[:4]) for region in regions] if self.crops or self.classifier else []
         namings = self.classifier.name_images(crops, frame.bit_depth) if self.classifier and crops else None
@@ -109,7 +109,7 @@ class Inspector:
             ),
             "crops": self._encode(crops, frame.bit_depth),
             "edges": finding.edges,
-            "model": detector.hash_,
+            "model": detector.hash_ or None,
             "heat": finding.heat,
         }
 
@@ -127,7 +127,7 @@ class Inspector:
             "boxes": rejected,
             "items": items,
             "crops": self._encode([item.crop for item, _ in graded], frame.bit_depth),
-            "model": self.classifier.hash_,
+            "model": self.classifier.hash_ or None,
         }
 
     def _encode(self, crops: list[NDArray[Any]], bit_depth: int) -> tuple[bytes, ...]:

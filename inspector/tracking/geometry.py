@@ -46,6 +46,8 @@ class Geometry(BaseModel):
         for name in ("mm_per_count", "mm_per_second", "rollers", "enters"):
             if getattr(self, name) and self.motion == "parts":
                 raise ValueError(f"{name} has no effect on separate parts: set motion to line-scan or area-scan")
+        if self.mm_per_second and self.motion == "line-scan":
+            raise ValueError("mm_per_second has no effect on line-scan frames, whose rows give the position")
         return self
 
     @classmethod

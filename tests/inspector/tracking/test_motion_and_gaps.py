@@ -141,6 +141,7 @@ def test_the_rolls_width_is_that_of_the_material():
         ({"mm_per_pixel": "1,2,3"}, "ACROSS,ALONG"),
         ({"mm_per_count": 0.1}, "needs mm_per_pixel"),
         ({"mm_per_count": 0.1, "mm_per_second": 3, "mm_per_pixel": 1}, "not both"),
+        ({"motion": "line-scan", "mm_per_second": 3, "mm_per_pixel": 1}, "no effect"),
         ({"enters": "top", "motion": "parts"}, "no effect"),
     ],
 )

@@ -134,3 +134,11 @@ def test_a_large_patch_gets_one_box_and_does_not_pass_for_shading(detector, fres
 def test_a_spot_beside_a_stain_lies_in_a_box(detector, fresh):
     regions = detector.inspect(marked(marked(fresh[0], 200, 200, 62, 70, 0.6), 264, 230, 14, 14)).regions
     assert any(x <= 266 and x + width >= 276 and y <= 232 <= y + height for x, y, width, height, *_ in regions)
+
+
+@pytest.mark.parametrize("box", [(150, 0, 18, 18), (150, 4, 18, 18), (0, 100, 18, 18), (280, 0, 5, 150), (280, 0, 5, 240)])
+def test_a_defect_near_a_border_leaves_no_ghost_along_it(box):
+    rng = np.random.default_rng(8)
+    detector = SurfaceDetector().fit([weave(rng, pitch=8) for _ in range(20)])
+    for _ in range(5):
+        assert_tight(only_box(detector.inspect(marked(weave(rng, pitch=8), *box, 0.15))), box, 4)

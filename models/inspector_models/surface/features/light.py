@@ -14,6 +14,7 @@ _SHADING_SPAN = 60  # samples for each degree of the polynomial, so that it cann
 _MAX_DEGREE = 4
 _DEGREES = (1, 1, 2, 2, 2, _MAX_DEGREE, _MAX_DEGREE, _MAX_DEGREE)  # outliers are known before the fit can bend to them
 _FADE = 14  # samples over which a weave is faded in: two repeats of a coarse one
+_STRETCHES = 5
 _RIPPLE = 2.0  # times its median size
 _MEDIAN_OF = 50  # blocks
 _OUTLIER = 7.0  # times the median residue: a block this far out has no say
@@ -83,15 +84,25 @@ def _flatten(plane: Plane, down: tuple[int, Plane, Plane], across: tuple[int, Pl
 
 
 @step
-def _weave_at_start(means: Plane, energy: float) -> Plane:
-    """What to take from the first few of a row of long means, so that their ripple sets in gradually."""
-    ripple = np.zeros(min(_FADE, len(means) // 4), f32)
-    span, middle = 2 * len(ripple), 0.0
-    for x in range(span):
-        middle += means[x] * (1 - math.cos(2 * math.pi * (x + 0.5) / span)) / span
-    limit = energy + _RIPPLE * small_median(np.abs(means[:span] - f32(middle)))  # more is a defect along the border
-    for x in range(len(ripple)):
-        ripple[x] = max(min(means[x] - middle, limit), -limit) * (1 + math.cos(math.pi * x / len(ripple))) / 2
+def _weave_at_start(strip: Plane, energy: float) -> Plane:
+    """What to take from the first rows of a strip along a border, so that the weave's ripple sets in gradually.
+
+    It is the median over stretches of the border, so a defect in one or two of them changes nothing.
+    """
+    span, stretches = len(strip), min(_STRETCHES, strip.shape[1] // _FADE | 1)
+    means, ripples = block_means(strip, 1, strip.shape[1] // stretches), np.empty((span // 2, stretches), f32)
+    for stretch in range(stretches):
+        profile = means[:, stretch].copy()
+        profile -= f32(small_median(profile.copy()))
+        limit, middle = energy + _RIPPLE * small_median(np.abs(profile)) + 1e-6, 0.0
+        for y in range(span):
+            profile[y] *= min(max(2 - abs(profile[y]) / limit, 0), 1)  # more is a defect along the border
+            middle += profile[y] * (1 - math.cos(2 * math.pi * (y + 0.5) / span)) / span
+        for y in range(len(ripples)):
+            ripples[y, stretch] = profile[y] - middle
+    ripple = np.empty(len(ripples), f32)
+    for y in range(len(ripple)):
+        ripple[y] = small_median(ripples[y]) * (1 + math.cos(math.pi * y / len(ripple))) / 2
     return ripple
 
 
@@ -99,26 +110,26 @@ def _weave_at_start(means: Plane, energy: float) -> Plane:
 def fade_weave_at_borders(plane: Plane, energy: float) -> None:
     """Threads cancel under smoothing, but not the one at a border, which would show as a line as the web wanders."""
     height, width = plane.shape
-    columns, rows = np.zeros((2, min(4 * _FADE, width)), f32), np.zeros((2, min(4 * _FADE, height)), f32)
-    for y in range(height):
-        for x in range(columns.shape[1]):
-            columns[0, x] += plane[y, x] / height
-            columns[1, x] += plane[y, width - 1 - x] / height
+    rows, columns = (
+        np.empty((min(2 * _FADE, height // 2), width), f32),
+        np.empty((min(2 * _FADE, width // 2), height), f32),
+    )
     for end in range(2):
-        for y in range(rows.shape[1]):
-            line, total = plane[height - 1 - y if end else y], f32(0)
+        for y in range(len(rows)):
+            line, copy = plane[height - 1 - y if end else y], rows[y]
             for x in range(width):
-                total += line[x]
-            rows[end, y] = total / width
-    for end in range(2):
-        across, down = _weave_at_start(columns[end], energy), _weave_at_start(rows[end], energy)
+                copy[x] = line[x]
+        for y in range(height):
+            for x in range(len(columns)):
+                columns[x, y] = plane[y, width - 1 - x if end else x]
+        across, down = _weave_at_start(columns, energy), _weave_at_start(rows, energy)
         for y in range(height):
             for x in range(len(across)):
                 plane[y, width - 1 - x if end else x] -= across[x]
         for y in range(len(down)):
-            line = plane[height - 1 - y if end else y]
+            line, ripple = plane[height - 1 - y if end else y], down[y]
             for x in range(width):
-                line[x] -= down[y]
+                line[x] -= ripple
 
 
 def remove_shading(plane: Plane) -> float:

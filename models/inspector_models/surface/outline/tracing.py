@@ -63,8 +63,11 @@ def patch_beside(shape: Shape, deviations: Deviations) -> Shape | None:
     left, top, right, bottom = shape.box
     if shape.length < _LONG or (patches := deviations.patches) is None:
         return None
-    row, column = max(int((top - CELL) / patches.step_y), 0), max(int((left - CELL) / patches.step_x), 0)
-    near = patches.values[row : ceil((bottom + CELL) / patches.step_y), column : ceil((right + CELL) / patches.step_x)]
+    reach = max(CELL, min(right - left, bottom - top))  # a broad shape may be the patch's halo
+    row, column = max(int((top - reach) / patches.step_y), 0), max(int((left - reach) / patches.step_x), 0)
+    near = patches.values[
+        row : ceil((bottom + reach) / patches.step_y), column : ceil((right + reach) / patches.step_x)
+    ]
     if near.mean() < _BESIDE:
         return None
     rows, columns = np.nonzero(near)
