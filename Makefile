@@ -6,7 +6,9 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 demo: install
 	$(BIN)/inspector demo
 
+# The kernels are compiled once beforehand, not by each test's process at the same time.
 test: install
+	$(BIN)/inspector bench --size 128x128 --colour > .venv/bench.txt
 	$(BIN)/pytest -n 2
 
 lint: install

@@ -19,10 +19,10 @@ import numpy as np
 import psutil
 from PIL import Image
 
+from inspector.feed.commands import LineState
 from inspector.feed.journal import Entry, JournalWriter
 from inspector.feed.server import FeedServer, Handlers
 from inspector.feed.settings import FeedSettings
-from inspector.service.commands import LineState
 from tests.support import rolls
 from tests.support.browser import Page, console_process, have_browser
 from tests.support.feed import free_endpoint

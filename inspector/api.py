@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector.archive.offline import inspect_here, tell
-from inspector.archive.recordings import Inspected, find_recordings, inspect_frames
 from inspector.errors import InspectorError
 from inspector.feed.messages import FrameMessage, Gap, Message
+from inspector.offline.local import inspect_here, tell
+from inspector.offline.recordings import Inspected, find_recordings, inspect_frames
 from inspector.pipeline.arrays import as_frames, is_one_image
 from inspector.pipeline.inspection import ACCEPTED_LABELS, Inspector
 from inspector.pipeline.tuning import Mask, make_tuning

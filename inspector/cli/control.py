@@ -12,7 +12,7 @@ from inspector.errors import InspectorError
 
 if TYPE_CHECKING:
     from inspector.feed.client import FeedClient
-    from inspector.service.commands import LineState
+    from inspector.feed.commands import LineState
 
 ANSWER_SECONDS = 3.0  # to learn that no service is there
 COMMAND_SECONDS = 130.0  # a change of article may open the cameras again, and again to undo it
@@ -51,7 +51,7 @@ class Target:
     def send(self, **payload: Any) -> "LineState":
         from pydantic import ValidationError
 
-        from inspector.service.commands import COMMAND, LineState
+        from inspector.feed.commands import COMMAND, LineState
 
         try:
             command = COMMAND.validate_python({name: value for name, value in payload.items() if value is not None})

@@ -18,7 +18,7 @@ def demo(
     ] = None,
 ) -> None:
     """Learn simulated cloth, run the service on it, and show what a subscriber gets."""
-    from inspector.service.demo import run_demo
+    from inspector.demo import run_demo
 
     if port is not None and not console:
         raise typer.BadParameter("--port has no effect without --console")

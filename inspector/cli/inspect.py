@@ -58,7 +58,7 @@ def inspect(
     ] = None,
 ) -> None:
     """Inspect every frame of images or recordings."""
-    from inspector.archive.job import Job
+    from inspector.offline.job import Job
     from inspector_drivers.options import SourceOptions
 
     job = Job(
@@ -86,7 +86,7 @@ def inspect(
         threads=threads,
     )
     if config is not None:
-        from inspector.archive.configuring import configure
+        from inspector.offline.configuring import configure
 
         job = configure(job, config)
     elif camera or article:

@@ -49,5 +49,4 @@ Motion = Annotated[
     typer.Option("--motion", help="How a frame relates to the next; by default the source decides."),
 ]
 
-Endpoint = Annotated[str, typer.Argument(metavar="[ENDPOINT]", help="The feed's address.")]
 State = Annotated[Path, typer.Option("--state", help="The service's state folder.")]

@@ -18,9 +18,9 @@ from inspector.console.views import defect_view, roll_view
 from inspector.console.watch import LineWatch
 from inspector.errors import InspectorError
 from inspector.feed.client import NoAnswerError
+from inspector.feed.commands import Command
 from inspector.roll.export import file_name, reviewed_crops
 from inspector.roll.report import FORMATS
-from inspector.service.commands import Command
 
 ROLLS_LISTED = 100
 REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"

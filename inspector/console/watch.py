@@ -11,9 +11,9 @@ from inspector.console.condition import condition
 from inspector.console.views import notice
 from inspector.errors import InspectorError
 from inspector.feed.client import FeedClient
+from inspector.feed.commands import Command, Describe, LineState
 from inspector.feed.messages import Alarm, CameraEvent, Event, Gap, Message, SettingsEvent, Status
 from inspector.feed.subscriber import Expired, NewJournal, Subscriber
-from inspector.service.commands import Command, Describe, LineState
 
 log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from inspector.errors import InspectorError
+from inspector.feed import commands
 from inspector.feed.messages import Alarm, Review, SettingsEvent
 from inspector.feed.server.feed import FeedServer
-from inspector.service import commands
 from inspector.service.articles import Articles, Choice
 from inspector.service.logs import log
 from inspector.service.protocol import Lesson, Orders

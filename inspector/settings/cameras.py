@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from inspector.service.commands import Sensitivity
+from inspector.feed.commands import Sensitivity
 from inspector.settings.paths import File, ModelFile, locate
 from inspector.tracking.geometry import Geometry
 from inspector_drivers.options import FeatureValue, SourceOptions

@@ -15,10 +15,10 @@ from pydantic import (
 )
 
 from inspector.errors import InspectorError
+from inspector.feed.commands import Name
 from inspector.feed.endpoints import Endpoint
 from inspector.feed.settings import FeedSettings, JournalLimits
 from inspector.roll.grading import GradingRules
-from inspector.service.commands import Name
 from inspector.settings.cameras import CameraSettings, Recipe, Table
 from inspector.settings.paths import Folder, locate
 

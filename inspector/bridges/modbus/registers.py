@@ -7,7 +7,7 @@ from enum import IntEnum
 
 from inspector.bridges.modbus.line import Line
 from inspector.errors import InspectorError
-from inspector.service.commands import ChangeArticle, Command, EndRoll, StartRoll
+from inspector.feed.commands import ChangeArticle, Command, EndRoll, StartRoll
 
 log = logging.getLogger(__name__)
 

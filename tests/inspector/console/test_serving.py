@@ -9,10 +9,10 @@ import pytest
 
 from inspector.console.serving import serve_console
 from inspector.errors import InspectorError
+from inspector.feed.commands import LineState
 from inspector.feed.messages import CameraEvent
 from inspector.feed.server import FeedServer, Handlers
 from inspector.feed.settings import FeedSettings
-from inspector.service.commands import LineState
 from tests.support.feed import free_endpoint, wait_until
 from tests.support.rolls import AWKWARD, defect, ended, gap, review, started
 

@@ -136,7 +136,9 @@ def test_a_spot_beside_a_stain_lies_in_a_box(detector, fresh):
     assert any(x <= 266 and x + width >= 276 and y <= 232 <= y + height for x, y, width, height, *_ in regions)
 
 
-@pytest.mark.parametrize("box", [(150, 0, 18, 18), (150, 4, 18, 18), (0, 100, 18, 18), (280, 0, 5, 150), (280, 0, 5, 240)])
+@pytest.mark.parametrize(
+    "box", [(150, 0, 18, 18), (150, 4, 18, 18), (0, 100, 18, 18), (280, 0, 5, 150), (280, 0, 5, 240)]
+)
 def test_a_defect_near_a_border_leaves_no_ghost_along_it(box):
     rng = np.random.default_rng(8)
     detector = SurfaceDetector().fit([weave(rng, pitch=8) for _ in range(20)])

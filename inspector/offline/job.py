@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from inspector.archive.crops import CropStore
-from inspector.archive.drawings import Drawings, prepare_folder
-from inspector.archive.offline import inspect_here, tell
-from inspector.archive.recordings import Inspected, Recording, find_recordings
-from inspector.archive.summary import Totals
 from inspector.errors import InspectorError
 from inspector.extras import require_extra
 from inspector.feed.messages import DEFAULT_CAMERA, Event, Gap, Message
+from inspector.offline.crops import CropStore
+from inspector.offline.drawings import Drawings, prepare_folder
+from inspector.offline.local import inspect_here, tell
+from inspector.offline.recordings import Inspected, Recording, find_recordings
+from inspector.offline.summary import Totals
 from inspector.pipeline.inspection import ACCEPTED_LABELS, Inspector
 from inspector.pipeline.tuning import make_tuning
 from inspector.roll.grading import GradingRules
@@ -106,7 +106,7 @@ class Job:
         if self.threads:
             raise InspectorError("--threads has no effect on a cluster, whose workers have their own")
         require_extra("dask", "distributed")
-        from inspector.archive.cluster import connect, inspect_on_cluster
+        from inspector.offline.cluster import connect, inspect_on_cluster
 
         if live := next((recording for recording in recordings if recording.live), None):
             raise InspectorError(f"{live.specs[0]} is live, and a cluster inspects only recordings")

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from inspector.archive.job import Job
 from inspector.errors import InspectorError
+from inspector.offline.job import Job
 from inspector.settings.cameras import Recipe
 from inspector.settings.loading import load_settings
 from inspector.settings.sources import resolve_source

@@ -5,8 +5,8 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from inspector.archive.drawings import Drawings
 from inspector.errors import InspectorError
+from inspector.offline.drawings import Drawings
 from inspector.pipeline.inspection import Inspector
 from inspector.pipeline.parallel import map_frames
 from inspector.pipeline.verdict import Verdict

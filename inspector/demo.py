@@ -8,10 +8,10 @@ from pathlib import Path
 
 from inspector.errors import InspectorError
 from inspector.feed.client import FeedClient
+from inspector.feed.commands import StartRoll
 from inspector.feed.messages import Alarm, Defect, Gap, Position
 from inspector.feed.subscriber import Subscriber
 from inspector.feed.text import details
-from inspector.service.commands import StartRoll
 from inspector.service.foreground import stop_requests, summarise
 from inspector.service.logs import configure_logs
 from inspector.service.service import FAREWELL_SECONDS, Service

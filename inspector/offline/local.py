@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from inspector.archive.recordings import Inspected, Recording
 from inspector.feed.messages import DEFAULT_CAMERA, Message
+from inspector.offline.recordings import Inspected, Recording
 from inspector.pipeline.inspection import Inspector
 from inspector.pipeline.verdict import Verdict, frame_message, loss_message
 from inspector.tracking.tracker import Tracker, default_roll

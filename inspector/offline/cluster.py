@@ -17,8 +17,8 @@ from dask.delayed import delayed
 from distributed.comm.addressing import get_address_host_port, normalize_address
 from distributed.comm.core import CommClosedError
 
-from inspector.archive.recordings import Inspected, Recording
 from inspector.errors import InspectorError
+from inspector.offline.recordings import Inspected, Recording
 from inspector.pipeline.inspection import Inspector
 from inspector.pipeline.verdict import Verdict
 from inspector_drivers.frames import Loss

@@ -1,0 +1,35 @@
+"""Files as version 0.1.0 wrote them, from simulated cloth. They are never regenerated: users hold files like these."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+STORED = Path(__file__).parents[1] / "stored"
+SPOTS = [(56, 26), (104, 63), (34, 54), (100, 40)]
+
+
+def test_a_model_finds_in_a_recording_what_it_found(cli):
+    result = cli("inspect", STORED / "recording-1.mkv", "-m", STORED / "model-1", "--json")
+    defects = [line for line in map(json.loads, result.stdout.splitlines()) if line["type"] == "defect"]
+    assert [(defect["box"]["x"], defect["box"]["y"]) for defect in defects] == [pytest.approx(s, abs=3) for s in SPOTS]
+    assert [defect["score"] for defect in defects] == pytest.approx([7.30, 6.98, 6.56, 7.13], rel=0.05)
+    assert [defect["encoder"] for defect in defects] == [0, 480, 960, 1440]
+
+
+def test_a_model_can_be_refitted_from_its_images(cli, tmp_path):
+    assert json.loads(cli("train", STORED / "model-1", "-o", tmp_path / "model", "--json").stdout)["frames"] == 10
+
+
+def test_a_classifier_names_what_it_named(cli):
+    named = json.loads(cli("classify", STORED / "dark.png", "-m", STORED / "classifier-1", "--json").stdout)
+    assert (named["label"], named["confidence"]) == ("dark", pytest.approx(0.996, abs=0.01))
+
+
+def test_a_journal_gives_its_roll(cli, tmp_path):
+    shutil.copy(STORED / "journal-1.sqlite", tmp_path / "journal.sqlite")
+    cli("report", "--state", tmp_path, "-o", tmp_path / "roll.json")
+    (roll,) = json.loads((tmp_path / "roll.json").read_text())["rolls"]
+    assert [(defect["x"], defect["y"]) for defect in roll["defects"]] == SPOTS
+    assert (roll["summary"]["length_mm"], roll["summary"]["grade"]["points"]) == (384, 4)
