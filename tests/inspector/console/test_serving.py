@@ -159,5 +159,5 @@ def test_wrong_calls_name_their_cause(state, http, monkeypatch):
         with pytest.raises(InspectorError, match=cause), serve_console(None, state, **options):
             pass
     monkeypatch.setitem(sys.modules, "fastapi", None)
-    with pytest.raises(InspectorError, match=r"surface-inspector\[console\]"), serve_console(None, state, port=0):
+    with pytest.raises(InspectorError, match="the console extra"), serve_console(None, state, port=0):
         pass
