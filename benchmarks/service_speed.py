@@ -3,6 +3,7 @@
 python -m benchmarks.service_speed [rate] [cameras] [latency]
 """
 
+import gc
 import json
 import statistics
 import sys
@@ -79,6 +80,7 @@ def latency(size, model):
         alone.append(1000 * (time.perf_counter() - began))
     fps = service_rate(model, cloth(size), int(2000 / np.mean(alone)), usable_cores()) / 2
     frames, heard = int(LATENCY_SECONDS * fps), []
+    gc.freeze()  # a pause of this process to collect its libraries would be charged to the service
     with (
         tempfile.TemporaryDirectory() as folder,
         Line(Path(folder), listen=False) as line,

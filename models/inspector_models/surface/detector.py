@@ -14,7 +14,7 @@ from inspector_models.errors import ModelError
 from inspector_models.surface.decision.alarms import Tail
 from inspector_models.surface.decision.evidence import Measurement
 from inspector_models.surface.decision.places import stretch
-from inspector_models.surface.decision.signature import signature
+from inspector_models.surface.decision.signature import Envelope, signature
 from inspector_models.surface.features.pyramid import Pyramid
 from inspector_models.surface.findings import Finding, Tuning
 from inspector_models.surface.fitting import fit_model
@@ -24,7 +24,7 @@ from inspector_models.surface.material.layout import MIN_SIDE, Layout, Patch, gr
 from inspector_models.surface.model import FORMAT, Model, flatten, rebuild
 from inspector_models.surface.outline.deviation import Deviations
 from inspector_models.surface.outline.regions import outline
-from inspector_models.surface.planes import resize
+from inspector_models.surface.planes import blur, resize
 from inspector_models.surface.views import CELL, View, views
 
 MIN_IMAGES = 8
@@ -166,8 +166,19 @@ class SurfaceDetector:
 
     def warm_up(self) -> None:
         """Load the kernels now, so that the first frame is as quick as the rest."""
+        model, side = self.model_, 4 * MIN_SIDE
         for dtype in (np.uint8, np.uint16) if self.bit_depth_ > 8 else (np.uint8,):
-            self.inspect(np.full((4 * MIN_SIDE, 4 * MIN_SIDE), 128, dtype))
+            probe = _conform(np.full((side, side), 128, dtype), model.colour)
+            probe[:, 60:64] = 0
+            patch = model.layout.cut(probe)
+            pyramid = Pyramid(patch.pixels)
+            lenient = SurfaceDetector()  # or the probe would be refused before most kernels ran
+            lenient.model_ = replace(model, envelope=Envelope.fit([signature(pyramid, patch.pixels, 8)]))
+            lenient.inspect(probe, heat=True)
+        deviations = Deviations(pyramid, Measurement.of(pyramid), model.baseline)
+        for view in (View("line", 1), View("texture", 0)):
+            deviations.of(view, (0, 0, 1, 1))
+        blur(pyramid.shaded, 3)
 
     def samples(self) -> list[Pixels]:
         """The good images that the model keeps, of depth `bit_depth_`. A loaded model reads them only now."""

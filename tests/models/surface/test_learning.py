@@ -1,7 +1,10 @@
 """Training, frames that cannot be judged, and the model file."""
 
 import json
+import subprocess
+import sys
 import zipfile
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -135,3 +138,31 @@ def test_a_damaged_newer_or_pickled_model_is_refused(detector, tmp_path):
 def test_a_folder_is_not_replaced_by_a_model(detector, tmp_path):
     with pytest.raises(ModelError, match="folder"):
         detector.save(tmp_path)
+
+
+LATE_KERNELS = """
+import sys
+from numba.core.dispatcher import Dispatcher
+from inspector_models.surface.detector import SurfaceDetector
+from tests.support.materials import cloth, marked
+
+def loaded():
+    modules = [module for name, module in sys.modules.items() if name.startswith("inspector_models")]
+    kernels = [value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)]
+    return {(kernel.__name__, str(types)) for kernel in kernels for types in kernel.signatures}
+
+detector = SurfaceDetector.load(sys.argv[1])
+detector.warm_up()
+before, (image,) = loaded(), cloth(1, 50, margin=60)
+for defect in ((200, 200, 8, 8), (301, 0, 3, 480, 0.75), (200, 100, 200, 200)):
+    assert detector.inspect(marked(image, *defect)).regions
+print(loaded() - before)
+"""
+
+
+def test_no_kernel_is_left_to_load_after_warming_up(tmp_path):
+    SurfaceDetector().fit(cloth(10, margin=60)).save(tmp_path / "model")
+    root = Path(__file__).parents[3]
+    assert (
+        subprocess.check_output([sys.executable, "-c", LATE_KERNELS, tmp_path / "model"], cwd=root).strip() == b"set()"
+    )
