@@ -139,3 +139,9 @@ def test_a_calibrated_threshold_gives_the_rate(rate):
     tail = Tail.fit(rng.gumbel(0.8, 0.07, 4000), rate)
     assert rate / 2 < (rng.gumbel(0.8, 0.07, 200_000) > tail.threshold(rate)).mean() < rate * 2
     assert tail.rate(tail.threshold(rate)) == pytest.approx(rate)
+
+
+def test_a_far_support_vector_does_not_underflow(detector):
+    support = np.array([[0, 0], [40, 0]], np.float32)
+    gate = Gate(detector.model_.gate.scales, support, np.ones(2, np.float32))
+    assert gate.distance(np.array([[140], [0]], np.float32))[0] == pytest.approx(10)

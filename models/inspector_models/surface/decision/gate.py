@@ -111,19 +111,20 @@ class Gate:
 
     @cached_property
     def _kernel_terms(self) -> tuple[Plane, Plane]:
-        weights = self.coefficients * np.exp(-GAMMA * np.square(self.support).sum(axis=1))
-        return 2 * GAMMA * self.support, weights / weights.sum()
+        """Each vector's slopes, and its share of f(0) as a logarithm: a far vector's share would underflow."""
+        shares = np.log(self.coefficients) - GAMMA * np.square(self.support).sum(axis=1)
+        return 2 * GAMMA * self.support, (shares - np.logaddexp.reduce(shares))[:, None]
 
     def distance(self, features: Plane) -> Plane:
         """The SVM's kernel sum f for each column, as (log(f(0) / f(x)) / gamma) ** (1/4).
 
         That keeps the SVM's order, grows in step with a defect's contrast, and does not underflow.
         """
-        slopes, weights = self._kernel_terms
-        exponents = slopes @ features
+        slopes, shares = self._kernel_terms
+        exponents = slopes @ features + shares
         highest = exponents.max(axis=0)
         exponents -= highest
-        likeness = highest + np.log(weights @ np.exp(exponents, out=exponents))
+        likeness = highest + np.log(np.exp(exponents, out=exponents).sum(axis=0))
         distances: Plane = np.maximum(np.square(features).sum(axis=0) - likeness / GAMMA, 0) ** 0.25
         return distances
 
