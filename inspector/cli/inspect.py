@@ -3,7 +3,7 @@
 import io
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -30,18 +30,12 @@ def inspect(
     min_size: options.MinSize = None,
     region: options.Region = None,
     mask: options.Mask = None,
-    accept: Annotated[
-        list[str] | None,
-        typer.Option(metavar="LABEL", help="A label of items that pass; by default good, ok, sound and healthy."),
-    ] = None,
+    accept: options.Accept = None,
     mm_per_pixel: options.MmPerPixel = None,
     motion: options.Motion = None,
-    enters: Annotated[
-        Literal["bottom", "top", "left", "right"] | None,
-        typer.Option(help="Where new material enters the frame; by default as measured, or else at the bottom."),
-    ] = None,
-    mm_per_count: Annotated[float | None, typer.Option(help="Follow the camera's encoder, at this scale.")] = None,
-    mm_per_second: Annotated[float | None, typer.Option(help="Take the web to move at this set speed.")] = None,
+    enters: options.Enters = None,
+    mm_per_count: options.MmPerCount = None,
+    mm_per_second: options.MmPerSecond = None,
     frames: options.Frames = None,
     start: options.Start = None,
     end: options.End = None,

@@ -41,6 +41,14 @@ Mask = Annotated[
     Path | None,
     typer.Option("--mask", metavar="IMAGE", help="Inspect only where this image, of the frames' size, is white."),
 ]
+Accept = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--accept",
+        metavar="LABEL",
+        help="With a classifier alone: a label of items that pass; by default good, ok, sound and healthy.",
+    ),
+]
 MmPerPixel = Annotated[
     str | None, typer.Option("--mm-per-pixel", metavar="X|ACROSS,ALONG", help="The resolution on the material.")
 ]
@@ -48,5 +56,11 @@ Motion = Annotated[
     Literal["parts", "line-scan", "area-scan"] | None,
     typer.Option("--motion", help="How a frame relates to the next; by default the source decides."),
 ]
+Enters = Annotated[
+    Literal["bottom", "top", "left", "right"] | None,
+    typer.Option("--enters", help="Where new material enters the frame; by default as measured, or else the bottom."),
+]
+MmPerCount = Annotated[float | None, typer.Option("--mm-per-count", help="Follow the camera's encoder, at this scale.")]
+MmPerSecond = Annotated[float | None, typer.Option("--mm-per-second", help="Take the web to move at this set speed.")]
 
 State = Annotated[Path, typer.Option("--state", help="The service's state folder.")]

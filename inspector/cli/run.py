@@ -31,16 +31,12 @@ def run(
     min_size: options.MinSize = None,
     region: options.Region = None,
     mask: options.Mask = None,
-    accept: Annotated[
-        list[str] | None, typer.Option(metavar="LABEL", help="With a classifier alone: a label of items that pass.")
-    ] = None,
+    accept: options.Accept = None,
     mm_per_pixel: options.MmPerPixel = None,
     motion: options.Motion = None,
-    enters: Annotated[
-        Literal["bottom", "top", "left", "right"] | None, typer.Option(help="Where new material enters the frame.")
-    ] = None,
-    mm_per_count: Annotated[float | None, typer.Option(help="Follow the camera's encoder, at this scale.")] = None,
-    mm_per_second: Annotated[float | None, typer.Option(help="Take the web to move at this set speed.")] = None,
+    enters: options.Enters = None,
+    mm_per_count: options.MmPerCount = None,
+    mm_per_second: options.MmPerSecond = None,
     frames: options.Frames = None,
     start: options.Start = None,
     end: options.End = None,
