@@ -18,10 +18,8 @@ from inspector_models.surface.material.layout import Layout, Patch
 from inspector_models.surface.model import Model
 from inspector_models.surface.views import floors
 
-_PATTERN_FOLDS, _GATE_FOLDS = (
-    4,
-    10,
-)  # stretches of consecutive images, since neighbouring frames of a video are near copies
+# Stretches of consecutive images, since neighbouring frames of a video are near copies.
+_PATTERN_FOLDS, _GATE_FOLDS = 4, 10
 LEAST_THRESHOLD = 1.3  # on the gate's distance, where 1 is the limit of a single view
 MOST_ALARMS = 0.1  # the threshold rises until the held-out images promise no more than this
 _SUSPECT = 1.5  # times the least threshold, when only the quieter images set the scale
@@ -73,9 +71,9 @@ def _suspects(peaks: Sequence[Peaks], signatures: Sequence[Signature], colour: b
 def fit_model(patches: Sequence[Patch], crops: Sequence[Patch], layout: Layout, bit_depth: int) -> Fitted:
     """`crops` are small pictures of things that must pass, such as dismissed alarms."""
     colour = patches[0].pixels.ndim == 3
-    pattern, measurements, signatures = _measure(patches, bit_depth)
     if np.median([patch.pixels[::8].max() for patch in patches]) < BLACK * (1 << bit_depth):
         raise ModelError("the training images are black: check the light, the exposure and the lens cap")
+    pattern, measurements, signatures = _measure(patches, bit_depth)
     baseline, places, peaks = _summarise(measurements)
     if suspects := _suspects(peaks, signatures, colour):
         kept = [patch for index, patch in enumerate(patches) if index not in suspects]
