@@ -11,7 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support.materials import cloth, write_images, write_shaken_clip
+from tests.support.materials import cloth, write_shaken_clip
+from tests.support.media import write_images
 
 COMMAND = str(Path(sys.executable).with_name("inspector"))
 
@@ -50,7 +51,7 @@ def main(folder):
         images = write_images(folder / f"train{side}", cloth(20, width=side, height=side))
         _, seconds, megabytes = run("train", images, "-o", model)
         print(f"train on twenty {side}x{side} PNGs: {seconds:.1f} s, {megabytes:.0f} MB")
-        print(f"inspect one of them: {quickest('inspect', images / '0.png', '-m', model):.2f} s")
+        print(f"inspect one of them: {quickest('inspect', images / 'f0.png', '-m', model):.2f} s")
     print(f"--help: {quickest('--help'):.2f} s")
 
 

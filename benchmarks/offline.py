@@ -18,7 +18,7 @@ import psutil
 
 import inspector
 from inspector_drivers.simulator import Scene, Simulator
-from tests.support.webs import write_folder
+from tests.support.media import write_images
 
 COMMAND = str(Path(sys.executable).with_name("inspector"))
 SIZES = {(640, 480): 1000, (4096, 256): 300, (4000, 3000): 35}  # and the frames in the long folder
@@ -43,7 +43,7 @@ def best(call, frames):
 
 def measure(folder, width, height, count):
     frames = [frame.pixels for frame in Simulator(Scene(width, height, frames=DISTINCT, defects=0))]
-    model, short, long = inspector.train(frames), write_folder(folder / "short", frames, "pgm"), folder / "long"
+    model, short, long = inspector.train(frames), write_images(folder / "short", frames, "pgm"), folder / "long"
     model.save(folder / "model")
     long.mkdir()
     for number in range(count):

@@ -15,7 +15,8 @@ import numpy as np
 
 from inspector_drivers.recording import Recorder
 from inspector_drivers.simulator import Defect, Scene, Simulator
-from tests.support.webs import four_points, write_folder, write_video
+from tests.support.media import write_images
+from tests.support.webs import four_points, write_video
 
 COMMAND = str(Path(sys.executable).with_name("inspector"))
 PROFILE = [(12, 1), (6, 0), (5, -1), (10, 1), (10, 1.7), (8, 0.4)]  # a stop, a reversal and two changes of speed
@@ -92,14 +93,14 @@ def real(folder, strips):
     """Half the strips train. The others, turned upright, are a roll each, with defects painted on."""
     cloth = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)[:, -2304:].T for path in sorted(strips.iterdir())]
     tiles = (strip[top : top + 256] for strip in cloth[1:] for top in range(0, 2049, 512))
-    run("train", write_folder(folder / "good", tiles), "-o", model := folder / "real.model")
+    run("train", write_images(folder / "good", tiles), "-o", model := folder / "real.model")
     roll = cloth[0].copy()
     truth = [(60, top, 12, 12) for top in range(120, 2300, 400)] + [(170, 250, 14, 14), (200, 700, 5, 700)]
     for x, y, width, length in truth:
         roll[y : y + length, x : x + width] = 25
     steps = np.cumsum([0] + [47] * 10 + [0] * 4 + [-60] * 6 + [110] * 17 + [34] * 2)
     for name, tops, write, flags in [
-        ("real cloth, line-scan folder", range(0, 2049, 256), write_folder, ["--motion", "line-scan"]),
+        ("real cloth, line-scan folder", range(0, 2049, 256), write_images, ["--motion", "line-scan"]),
         ("real cloth, area-scan FFV1", steps, write_video, []),
     ]:
         source = write(folder / f"{name}.mkv", (roll[top : top + 256] for top in tops))

@@ -7,7 +7,8 @@ import psutil
 import pytest
 
 from inspector_drivers.simulator import Scene, Simulator
-from tests.support.webs import printed, timeless, write_folder, write_video
+from tests.support.media import write_images
+from tests.support.webs import printed, timeless, write_video
 
 distributed = pytest.importorskip("distributed")
 
@@ -31,7 +32,7 @@ def archive(tmp_path_factory):
         simulator = Simulator(Scene(frames=10, seed=seed, defects=1, motion="area-scan"))
         write_video(root / "videos" / f"shift{seed}.mkv", (frame.pixels for frame in simulator))
     (root / "videos" / "shift2a.mkv").write_bytes(b"no video")
-    write_folder(root / "parts", (frame.pixels for frame in Simulator(Scene(frames=2, defects=1))))
+    write_images(root / "parts", (frame.pixels for frame in Simulator(Scene(frames=2, defects=1))))
     return root
 
 

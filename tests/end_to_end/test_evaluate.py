@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.support.materials import cloth, marked, write_images
+from tests.support.materials import cloth, marked
+from tests.support.media import write_images
 
 
 def rows_of(result):
@@ -37,7 +38,7 @@ def write_set(folder, spoilt_good):
     (folder / "ground_truth" / "defect").mkdir(parents=True)
     mask = cv2.rectangle(np.zeros((240, 320), np.uint8), spot, 255, -1)
     for number in range(4):
-        cv2.imwrite(str(folder / "ground_truth" / "defect" / f"{number}_mask.png"), mask)
+        cv2.imwrite(str(folder / "ground_truth" / "defect" / f"f{number}_mask.png"), mask)
 
 
 def test_measures_are_as_defined_and_families_weigh_alike(cli, tmp_path):

@@ -10,7 +10,8 @@ import pytest
 
 from inspector_drivers.recording import Recorder
 from inspector_drivers.simulator import Defect, Scene, Simulator
-from tests.support.webs import four_points, printed, timeless, write_folder, write_video
+from tests.support.media import write_images
+from tests.support.webs import four_points, printed, timeless, write_video
 
 SPOT = (200, 100, 20, 20)  # in pixels, of frames 1 and 4
 
@@ -28,7 +29,7 @@ def of_type(messages, *types):
 
 @pytest.fixture(scope="module")
 def parts(tmp_path_factory):
-    return write_folder(tmp_path_factory.mktemp("inspect") / "parts", map(cloth, range(6)))
+    return write_images(tmp_path_factory.mktemp("inspect") / "parts", map(cloth, range(6)))
 
 
 @pytest.fixture(scope="module")
@@ -151,13 +152,13 @@ def test_a_roll_of_real_cloth_cut_into_a_folder(cli, data, tmp_path):
     roll, *good = (cv2.imread(str(path), 0)[:, -2304:-256].T.copy() for path in sorted(folder.iterdir()))
     cli(
         "train",
-        write_folder(tmp_path / "good", (s[y : y + 256] for s in good for y in (0, 1024))),
+        write_images(tmp_path / "good", (s[y : y + 256] for s in good for y in (0, 1024))),
         "-o",
         tmp_path / "m",
     )
     roll[1015:1035, 100:120] = 20
     for motion, step in (("line-scan", 256), ("area-scan", 112)):
-        frames = write_folder(tmp_path / motion, (roll[y : y + 256] for y in range(0, 1793, step)))
+        frames = write_images(tmp_path / motion, (roll[y : y + 256] for y in range(0, 1793, step)))
         report = tmp_path / f"{motion}.html"
         flags = "--json", "--motion", motion, "--mm-per-pixel", 0.25, "--report", report
         messages = printed(cli("inspect", frames, "-m", tmp_path / "m", *flags))

@@ -7,8 +7,8 @@ import zipfile
 
 import pytest
 
-from tests.support.materials import cloth, write_images
-from tests.support.media import cut, read_all
+from tests.support.materials import cloth
+from tests.support.media import cut, read_all, write_images
 
 UNDECODABLE = os.fsdecode(b"caf\xe9") if sys.platform == "linux" else "café"
 
@@ -24,7 +24,7 @@ def contents(folder):
 
 @pytest.mark.parametrize("name", ["train", "record"])
 def test_an_output_that_cannot_be_written_or_is_an_input_is_refused(cli, good, tmp_path, name):
-    causes = {".": "is a folder", "good/1.png": "part of the source", "good/1.png/out": "not a folder"}
+    causes = {".": "is a folder", "good/f1.png": "part of the source", "good/f1.png/out": "not a folder"}
     if hasattr(os, "mkfifo"):
         os.mkfifo(tmp_path / "pipe")
         causes["pipe"] = "a device or a pipe"
@@ -52,9 +52,9 @@ def test_train_tells_a_damaged_model_from_a_spreadsheet(cli, good, tmp_path):
 
 
 def test_too_few_images_names_those_that_could_not_be_read(cli, good, tmp_path):
-    cut(good / "3.png", 0.5)
+    cut(good / "f3.png", 0.5)
     (line,) = cli("train", good, "-o", tmp_path / "model", status=2).stderr.splitlines()
-    assert "too few" in line and "3.png" in line
+    assert "too few" in line and "f3.png" in line
 
 
 def test_a_folder_whose_name_is_not_utf8_is_inspected_and_warned_of_once(cli, cloth_model, tmp_path):
@@ -69,7 +69,7 @@ def test_evaluate_takes_a_set_as_users_have_it(cli, good, tmp_path):
     folder = tmp_path / "set"
     for kind in ("test/good", "test/defect", "ground_truth/defect"):
         write_images(folder / kind, cloth(1, width=128, height=96))
-    (folder / "ground_truth/defect/0.png").rename(folder / "ground_truth/defect/0_mask.png")
+    (folder / "ground_truth/defect/f0.png").rename(folder / "ground_truth/defect/f0_mask.png")
     (folder / "test/__MACOSX").mkdir()
     (folder / "train").mkdir()
     (good.rename(folder / "train/good") / "empty.png").touch()
@@ -79,7 +79,7 @@ def test_evaluate_takes_a_set_as_users_have_it(cli, good, tmp_path):
 
 
 def test_cluster_copies_a_file_whose_name_is_not_utf8(cli, good, tmp_path):
-    (good / "0.png").rename(good / f"{UNDECODABLE}.png")
+    (good / "f0.png").rename(good / f"{UNDECODABLE}.png")
     cli("cluster", good, "-k", 2, "--copy-to", tmp_path / "sorted")
     assert sorted(path.name for path in tmp_path.glob("sorted/*/*")) == sorted(path.name for path in good.iterdir())
 
@@ -87,6 +87,6 @@ def test_cluster_copies_a_file_whose_name_is_not_utf8(cli, good, tmp_path):
 def test_neither_a_classifier_nor_a_plot_replaces_an_input(cli, good, tmp_path):
     write_images(tmp_path / "bad", cloth(8, width=64, height=64))
     before = contents(tmp_path)
-    assert "part of the source" in cli("learn", tmp_path, "-o", good / "1.png", status=2).stderr
-    assert "part of the source" in cli("cluster", good, "-k", 2, "--plot", good / "1.png", status=2).stderr
+    assert "part of the source" in cli("learn", tmp_path, "-o", good / "f1.png", status=2).stderr
+    assert "part of the source" in cli("cluster", good, "-k", 2, "--plot", good / "f1.png", status=2).stderr
     assert contents(tmp_path) == before

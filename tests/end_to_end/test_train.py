@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.support.materials import cloth, marked, write_images, write_shaken_clip
+from tests.support.materials import cloth, marked, write_shaken_clip
+from tests.support.media import write_images
 
 SMALL = {"width": 320, "height": 240}
 
@@ -16,7 +17,7 @@ def test_train_says_what_it_learnt_and_names_bad_images(cli, tmp_path):
     images = cloth(14, **SMALL)
     images[5] = marked(images[5], 50, 50, 20, 20)
     folder = write_images(tmp_path / "good", images)
-    (folder / "14.png").write_bytes((folder / "0.png").read_bytes()[:500])
+    (folder / "14.png").write_bytes((folder / "f0.png").read_bytes()[:500])
     result = cli("train", folder, "-o", tmp_path / "no ending", status=1)
     assert "13 of 14 images" in result.stdout
     assert "false alarms" in result.stdout

@@ -6,8 +6,7 @@ import pytest
 
 import inspector
 from inspector_drivers.simulator import Defect, Scene, Simulator
-from tests.support.media import cut, write_video
-from tests.support.webs import write_folder
+from tests.support.media import cut, write_images, write_video
 
 SIZE = {"width": 320, "height": 240, "defects": 0}
 GOOD = [frame.pixels for frame in Simulator(Scene(frames=16, seed=1, **SIZE))]
@@ -25,8 +24,8 @@ def judged(frames):
 
 
 def test_paths_and_arrays_give_the_same_model_and_verdicts(model, tmp_path):
-    inspector.train(write_folder(tmp_path / "good", GOOD)).save(tmp_path / "cloth.model")
-    folder = write_folder(tmp_path / "today", ROLL)
+    inspector.train(write_images(tmp_path / "good", GOOD)).save(tmp_path / "cloth.model")
+    folder = write_images(tmp_path / "today", ROLL)
     expected = judged(inspector.inspect(folder, tmp_path / "cloth.model"))
     assert [verdict for verdict, *_ in expected] == VERDICTS
     for images in (ROLL, iter(ROLL), np.array(ROLL), sorted(folder.iterdir())):

@@ -66,13 +66,6 @@ def assert_tight(box, truth, slack):
     assert np.abs(np.subtract(*sides)).max() <= slack, (box, truth)
 
 
-def write_images(folder, images, ending="png"):
-    folder.mkdir(parents=True, exist_ok=True)
-    for number, image in enumerate(images):
-        cv2.imwrite(str(folder / f"{number}.{ending}"), image)
-    return folder
-
-
 def write_shaken_clip(path, frames, width=640, height=480):
     """Good cloth as a hand-held camera films it: moving, shaken, under automatic exposure, in H.264."""
     rng, room = np.random.default_rng(0), 16

@@ -40,7 +40,7 @@ def assert_pixels(taken, expected):
 
 
 def write_images(folder, pictures, ending="png"):
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for number, pixels in enumerate(pictures):
         assert cv2.imwrite(str(folder / f"f{number}.{ending}"), pixels)
     return folder

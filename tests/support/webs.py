@@ -5,7 +5,6 @@ import math
 from collections import Counter
 
 import av
-import cv2
 
 from inspector.feed.messages import Box, RotatedRectangle
 from inspector.pipeline.verdict import Verdict
@@ -78,13 +77,6 @@ def four_points(defects):
         else:
             yards[int(along // YARD_MM)] += min(math.ceil(max(width, length) / (3 * INCH_MM)), 4)
     return sum(min(points, 4) for points in yards.values())
-
-
-def write_folder(folder, frames, ending="png"):
-    folder.mkdir(parents=True)
-    for number, pixels in enumerate(frames):
-        cv2.imwrite(str(folder / f"f{number}.{ending}"), pixels)
-    return folder
 
 
 def write_video(path, frames, codec="ffv1"):
