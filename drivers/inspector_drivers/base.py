@@ -6,6 +6,8 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import Self
 
+from inspector_drivers.controls import Control
+from inspector_drivers.errors import SourceError
 from inspector_drivers.frames import Frame, Loss, Motion
 from inspector_drivers.marks import Mark
 
@@ -41,6 +43,14 @@ class BaseSource(ABC):
 
     def skip_towards(self, mark: Mark) -> None:  # noqa: B027
         """Allow the source to skip the frames before `mark`. Call it before reading."""
+
+    def controls(self) -> dict[str, Control]:
+        """Its `exposure` and `gain`, if it has them. Any thread may ask."""
+        return {}
+
+    def set_control(self, name: str, value: float) -> None:
+        """Set one of `controls`, from any thread. Frames that were taken before still have the old value."""
+        raise SourceError(f"{self.name} has no {name}")
 
     @property
     def answered_at(self) -> float | None:

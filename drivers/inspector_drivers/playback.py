@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from inspector_drivers.base import BaseSource, Reading, renumber, span
+from inspector_drivers.controls import Control
 from inspector_drivers.errors import SourceError
 from inspector_drivers.frames import Frame, Loss
 from inspector_drivers.marks import Mark
@@ -24,6 +25,12 @@ class Wrapper(BaseSource):
     @property
     def answered_at(self) -> float | None:
         return self.inner.answered_at
+
+    def controls(self) -> dict[str, Control]:
+        return self.inner.controls()
+
+    def set_control(self, name: str, value: float) -> None:
+        self.inner.set_control(name, value)
 
     def close(self) -> None:
         super().close()

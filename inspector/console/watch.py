@@ -197,7 +197,8 @@ class LineWatch(threading.Thread):
             self.cache.follow(status.roll, status.cameras)  # a service that starts has yet to take up its open roll
         if status.ended:
             return
-        if self._line_is_stale or (status.roll, status.article) != (self._line.roll, self._line.article):
+        is_stale = self._line_is_stale or self._line.teaching  # its progress is no event
+        if is_stale or (status.roll, status.article) != (self._line.roll, self._line.article):
             self._describe(status)
         if self._feed.caught_up:
             with suppress(NoAnswerError):

@@ -1,13 +1,27 @@
 """What a running service can be told and asked. Importing this module loads no numerics."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, model_validator
+
+from inspector.feed.setup import CameraSetup, Step, TrialState
 
 # One line of text that fits a label; anything else is the user's own business.
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\p{Cc}]*$")]
 MOST_SENSITIVITY = 100
 Sensitivity = Annotated[float, Field(gt=0, le=MOST_SENSITIVITY, allow_inf_nan=False)]
+CameraKey = Literal[
+    "exposure",
+    "gain",
+    "region",
+    "mm_per_pixel",
+    "motion",
+    "enters",
+    "mm_per_count",
+    "mm_per_second",
+    "offset_across_mm",
+    "offset_along_mm",
+]
 
 
 class Payload(BaseModel):
@@ -95,6 +109,22 @@ class Teach(Payload):
     frames: int = Field(default=30, ge=10, le=1000)
 
 
+class SetCamera(LineChange):
+    """Change how a camera is set up, between rolls, and note a step as `done`. In `settings`, null unsets a key."""
+
+    action: Literal["set-camera"] = "set-camera"
+    camera: Name
+    settings: dict[CameraKey, Any] = {}
+    done: Step | None = None
+
+
+class EndTrial(LineChange):
+    """Start the trial's counts again. With `accept`, a taught article also keeps the sensitivity as its own."""
+
+    action: Literal["end-trial"] = "end-trial"
+    accept: bool = False
+
+
 class ReviewDefect(Payload):
     action: Literal["review"] = "review"
     id: Name
@@ -135,6 +165,8 @@ Command = (
     | Pause
     | Resume
     | Teach
+    | SetCamera
+    | EndTrial
     | ReviewDefect
     | MarkMiss
     | Describe
@@ -164,6 +196,8 @@ class LineState(BaseModel):
     teaching_failed: str | None = None  # why the last teaching gave no article
     cameras: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()  # the classes of the article's classifiers
+    setup: dict[str, CameraSetup] = {}  # by camera
+    trial: TrialState | None = None
 
 
 def replaced_notice(path: str) -> str:

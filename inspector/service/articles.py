@@ -12,25 +12,32 @@ from pydantic import BaseModel
 from inspector import folders
 from inspector.errors import InspectorError
 from inspector.feed.commands import MOST_SENSITIVITY, ModelInUse
+from inspector.feed.setup import Lesson
 from inspector.service.kept_models import KeptFile, file_stamp, keep_file
+from inspector.service.line_setup import LineSetup, Picture, fixed_keys
 from inspector.service.logs import log
 from inspector.service.model_history import ModelHistory
+from inspector.service.protocol import WorkerConfig
 from inspector.settings.cameras import ArticleSettings
 from inspector.settings.line import Article, LineSettings
 
 PROGRESS_KEY = "articles"
 MODELS_KEY = "models"
+SETUP_KEY = "setup"
 
 
 class Choice(BaseModel, frozen=True):
     article: str | None = None
     sensitivity: float | None = None  # the operator's, in place of the article's
     step: float = 0.0  # the operator's, added to each camera's sensitivity
+    adjusted: bool = False  # the cameras have the exposure, gain and region as last set, and not the article's own
 
 
 class TaughtArticle(BaseModel, frozen=True):
     base: str | None  # the article in the settings that gives it everything but its models
     models: dict[str, str]  # by camera, inside the state folder
+    lessons: dict[str, Lesson] = {}  # by camera
+    sensitivities: dict[str, float] = {}  # by camera, from an accepted trial
 
 
 class Saved(BaseModel):
@@ -53,6 +60,7 @@ class Articles:
             name: ModelHistory.model_validate(history).without_missing(settings.state)
             for name, history in progress.get(MODELS_KEY, {}).items()
         }
+        self.setup = LineSetup.model_validate(progress.get(SETUP_KEY, {})).fitting(settings)
         self._stamps: dict[Path, object] = {}  # of the original files, when they were read
         self._read_files(self.names)
         holds = saved.start == self._start and saved.choice.article in self.names and self._is_in_range(saved.choice)
@@ -76,6 +84,11 @@ class Articles:
             camera: ModelInUse(name=model.name, hash=model.hash, path=model.path) for camera, model in models.items()
         }
 
+    @property
+    def lessons(self) -> dict[str, Lesson]:
+        taught = self._taught.get(self.choice.article or "")
+        return taught.lessons if taught else {}
+
     def replaced_files(self) -> tuple[str, ...]:
         """The files of the article in force that have changed since they were read."""
         paths = (
@@ -86,6 +99,22 @@ class Articles:
     def with_history(self, history: ModelHistory) -> Self:
         changed = copy.copy(self)
         changed._histories = self._histories | {self.choice.article or "": history}
+        return changed
+
+    def with_setup(self, setup: LineSetup, *, adjusted: bool = False) -> Self:
+        changed = copy.copy(self)
+        changed.setup = setup
+        changed.choice = self.choice.model_copy(update={"adjusted": adjusted or self.choice.adjusted})
+        return changed
+
+    def with_accepted_trial(self) -> Self:
+        """Note the models as tried. A taught article takes the operator's sensitivity as its own."""
+        tried = tuple(dict.fromkeys((*self.setup.tried, *(model.hash for model in self.models.values()))))
+        changed, name = self.with_setup(self.setup.model_copy(update={"tried": tried})), self.choice.article or ""
+        if taught := self._taught.get(name):
+            tuned = taught.model_copy(update={"sensitivities": self.sensitivities(self.choice)})
+            changed._taught = self._taught | {name: tuned}
+            changed.choice = Choice(article=name, adjusted=self.choice.adjusted)
         return changed
 
     def with_settings(self, settings: LineSettings) -> Self:
@@ -134,6 +163,29 @@ class Articles:
         sensitivity = round((choice.sensitivity or recipe.sensitivity) + choice.step, 9)  # 0.95, not 0.9500000000000001
         return recipe.model_copy(update={"sensitivity": sensitivity}) if recipe.model else recipe
 
+    def pictures(self, choice: Choice) -> dict[str, Picture]:
+        """The exposure, gain and region that the page has set, by camera."""
+        article = None if choice.adjusted else choice.article
+        return {camera: self._picture(article, camera) for camera in self.settings.cameras}
+
+    def changed_keys(self, choice: Choice, camera: str) -> tuple[str, ...]:
+        """Those of the camera's picture that differ from what the article was taught with."""
+        now = self._picture(None if choice.adjusted else choice.article, camera)
+        return tuple(key for key, value in self._picture(choice.article, camera).items() if now.get(key) != value)
+
+    def config(self, choice: Choice, camera: str) -> WorkerConfig:
+        """A camera whose picture has changed gets no model, since none is known to see its defects."""
+        recipe, unfit = self.recipe(choice, camera), bool(self.changed_keys(choice, camera))
+        picture = self._picture(None if choice.adjusted else choice.article, camera)
+        return WorkerConfig(
+            ArticleSettings().model_copy(update={"features": recipe.features}) if unfit else recipe,
+            choice.article,
+            controls={key: value for key, value in picture.items() if isinstance(value, int | float)},
+            region=region if isinstance(region := picture.get("region"), tuple) else None,
+            geometry=self.setup.geometry_of(self.settings, camera),
+            unfit=unfit,
+        )
+
     def new_models(self, name: str) -> dict[str, Path]:
         """Where each camera is to save an article that is being taught. Older models stay until these are whole."""
         if name in self.settings.articles:
@@ -141,29 +193,37 @@ class Articles:
         folder, mark = self.settings.folder(folders.TAUGHT, folders.folder_name(name)), uuid.uuid4().hex[:8]
         return {camera: folder / f"{camera}-{mark}.model" for camera in self.settings.cameras}
 
-    def add_taught(self, name: str, models: dict[str, Path]) -> None:
-        current = self._taught.get(self.choice.article or "")
-        earlier = dict(self._taught)
-        self._taught[name] = TaughtArticle(
+    def with_taught(self, name: str, models: dict[str, Path], lessons: dict[str, Lesson]) -> Self:
+        """Add an article that was taught with the pictures in force, and choose it."""
+        current, pictures = self._taught.get(self.choice.article or ""), self.pictures(self.choice)
+        changed = self.with_setup(self.setup.with_taught(name, pictures))
+        if self.pictures(Choice(article=name)) != pictures:  # no rollback may bring back a model of another picture
+            changed._histories = self._histories | {name: ModelHistory()}
+        taught = TaughtArticle(
             base=current.base if current else self.choice.article,
             models={camera: path.relative_to(self.settings.state).as_posix() for camera, path in models.items()},
+            lessons=lessons,
         )
-        try:
-            self._read_files((name,))
-        except InspectorError:
-            self._taught = earlier
-            raise
+        changed._taught, changed.choice = self._taught | {name: taught}, Choice(article=name)
+        changed._read_files((name,))
+        return changed
 
     def progress(self) -> dict[str, dict[str, Any]]:
         return {
             PROGRESS_KEY: Saved(choice=self.choice, start=self._start, taught=self._taught).model_dump(mode="json"),
             MODELS_KEY: {name: history.model_dump(mode="json") for name, history in self._histories.items()},
+            SETUP_KEY: self.setup.model_dump(mode="json"),
         }
 
     @property
     def _start(self) -> str:
         first, fields = self.settings.first_article, {"model", "classifier", "sensitivity"}
         return f"{first} {self.settings.articles[first].model_dump_json(include=fields)}" if first else ""
+
+    def _picture(self, article: str | None, camera: str) -> Picture:
+        picture = self.setup.own_picture(article, camera)
+        fixed = fixed_keys(self.settings, camera) if picture else ()
+        return {key: value for key, value in picture.items() if key not in fixed}
 
     def _configured(self, name: str | None, camera: str) -> ArticleSettings:
         """The recipe as the settings or the teaching give it."""
@@ -172,7 +232,8 @@ class Articles:
             # A classifier that grades items cannot name the defects that a model finds.
             classifier = recipe.classifier if recipe.model else None
             model = self.settings.state / taught.models[camera]
-            return recipe.model_copy(update={"model": model, "classifier": classifier, "sensitivity": 1.0})
+            sensitivity = taught.sensitivities.get(camera, 1.0)
+            return recipe.model_copy(update={"model": model, "classifier": classifier, "sensitivity": sensitivity})
         return recipe
 
     def _originals(self, name: str | None, camera: str) -> dict[str, Path]:

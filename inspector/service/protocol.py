@@ -1,12 +1,14 @@
 """The messages between the service and a camera's process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from inspector.feed.setup import Lesson
 from inspector.pipeline.verdict import Verdict
 from inspector.settings.cameras import ArticleSettings, CameraSettings
 from inspector.tracking.geometry import Geometry
+from inspector_drivers.controls import Control
 from inspector_drivers.frames import Loss
 
 HEARTBEAT_SECONDS = 0.1
@@ -30,6 +32,14 @@ class WorkerConfig:
     article: str | None = None
     paused: bool = False
     training: TrainingRequest | None = None
+    controls: dict[str, float] = field(default_factory=dict)  # the exposure and gain, where the page has set them
+    region: tuple[int, int, int, int] | None = None  # likewise
+    geometry: Geometry | None = None  # in place of the camera's settings; a change needs a new process
+    unfit: bool = False  # the recipe has no model, since the article was taught with other controls or another region
+
+    @property
+    def inspects(self) -> bool:
+        return bool(self.recipe.model or self.recipe.classifier)
 
 
 @dataclass(frozen=True)
@@ -159,9 +169,24 @@ class Heartbeat:
 
 
 @dataclass(frozen=True)
+class Controls:
+    """The source's exposure and gain. It comes before `Ready`, and after each change."""
+
+    controls: dict[str, Control]
+
+
+@dataclass(frozen=True)
+class TrainingProgress:
+    training: TrainingRequest
+    frames: int  # gathered so far
+    step: str | None = None  # of learning, once there are enough
+
+
+@dataclass(frozen=True)
 class TrainingResult:
     training: TrainingRequest
     error: str | None = None
+    lesson: Lesson | None = None
 
 
 @dataclass(frozen=True)
@@ -194,6 +219,8 @@ Report = (
     | CutAt
     | Results
     | Heartbeat
+    | Controls
+    | TrainingProgress
     | TrainingResult
     | Preview
     | FrameAnswer

@@ -21,9 +21,10 @@ from inspector.service.health import CameraHealth
 from inspector.service.logs import log
 from inspector.service.model_changes import ReadSettings
 from inspector.service.process import CameraProcess
-from inspector.service.protocol import Storage, WorkerConfig, WorkerSetup
+from inspector.service.protocol import Storage, WorkerSetup
 from inspector.service.reviewer import Reviewer
 from inspector.service.rolls import Rolls
+from inspector.service.running_line import RunningLine
 from inspector.service.supervisor import CameraSupervisor
 from inspector.service.watchdog import TICK_SECONDS
 from inspector.settings.line import LineSettings
@@ -61,15 +62,8 @@ class Service:
             self.rolls = Rolls(self.cameras, self.feed)
             opened.callback(self.rolls.close)
             self._reviewer = Reviewer(self.cameras, self.feed, self._changed)
-            self._controller = LineController(
-                articles,
-                self.rolls,
-                self.cameras,
-                self._reviewer,
-                self.feed,
-                self._changed,
-                read_settings or (lambda: settings),
-            )
+            self._line = RunningLine(articles, self.rolls, self.cameras, self.feed, self._changed)
+            self._controller = LineController(self._line, self._reviewer, read_settings or (lambda: settings))
             self._health = {name: CameraHealth(camera) for name, camera in self.cameras.items()}
             if settings.metrics:
                 from inspector.service.metrics import serve_metrics
@@ -86,7 +80,7 @@ class Service:
 
     def __exit__(self, *exception: object) -> None:
         with self._changed:
-            self._controller.takes_commands = False
+            self._line.takes_commands = False
             self._changed.notify_all()
         self._opened.close()
 
@@ -132,7 +126,7 @@ class Service:
             int(limits.recent_mb * MEGABYTE / len(cameras)),
             limits.recent_seconds,
         )
-        config = WorkerConfig(articles.recipe(articles.choice, name), articles.choice.article)
+        config = articles.config(articles.choice, name)
         others = (articles.recipe(Choice(article=a), name) for a in settings.articles if a != config.article)
         return WorkerSetup(cameras[name], config, storage, other_recipes=tuple(dict.fromkeys(others)))
 
@@ -149,9 +143,7 @@ class Service:
         if refusal := self._refusal(even_if_absent=all(camera.failure for camera in cameras)):
             raise InspectorError(refusal)
         for camera in cameras:
-            if camera.ready and not (
-                camera.ready.live or camera.ready.endless or self._controller.articles.choice.article
-            ):
+            if camera.ready and not (camera.ready.live or camera.ready.endless or self._line.articles.choice.article):
                 raise InspectorError("give a model (-m), a classifier (--classifier) or both")
         return not self._stop_requests
 
@@ -162,7 +154,7 @@ class Service:
         return None
 
     def _begin(self) -> None:
-        articles, cameras = self._controller.articles, self.cameras.values()
+        articles, cameras = self._line.articles, self.cameras.values()
         pids = {camera.name: camera.pid for camera in cameras}
         state = str(self._settings.state)
         log(
@@ -177,21 +169,21 @@ class Service:
         if articles.choice.article is None:
             log("there is no model: the console shows the picture, and no frame is inspected", logging.WARNING)
         self.rolls.recover(self._progress)
-        self._controller.announce_article()
-        self._controller.note_article_change(articles.before_start)
+        self._line.announce_article()
+        self._line.note_article_change(articles.before_start)
         if self.rolls.current is None and all(camera.is_finite for camera in cameras):
             source = ", ".join(camera.settings.source for camera in cameras)
             self.rolls.start(None, articles.choice.article, articles.grading, source)
         for camera in cameras:
             camera.journal.neighbours = [other.journal for other in cameras if other is not camera]
             camera.begin()
-        self._controller.takes_commands = True
+        self._line.takes_commands = True
         self.begun.set()
         self._changed.notify_all()
         self._publish_status()
 
     def _finish(self) -> None:
-        self._controller.takes_commands = False
+        self._line.takes_commands = False
         self._changed.notify_all()
         for camera in self.cameras.values():
             camera.stop()
@@ -217,7 +209,7 @@ class Service:
             if time.monotonic() >= self._status_at:
                 self._status_at = max(self._status_at + 1, time.monotonic() + 0.5)
                 for name, camera in self.cameras.items():
-                    if self._controller.takes_commands and camera.phase != "ended":
+                    if self._line.takes_commands and camera.phase != "ended":
                         camera.journal.save()
                     self._health[name].update()
                 self._publish_status()
@@ -237,7 +229,7 @@ class Service:
             healthy=not faults,
             faults=faults,
             roll=self.rolls.current.id if self.rolls.current else None,
-            article=self._controller.articles.choice.article,
+            article=self._line.articles.choice.article,
             cameras={name: health.status() for name, health in self._health.items()},
         )
 

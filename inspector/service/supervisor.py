@@ -16,6 +16,7 @@ from inspector.service.frame_index import FrameIndex
 from inspector.service.logs import log
 from inspector.service.process import CameraProcess
 from inspector.service.roll_change import RollChange
+from inspector_drivers.controls import Control
 
 MAX_JOURNAL_BACKLOG = 5000  # events that wait for the disk; past it, the reading of a file pauses
 
@@ -37,6 +38,8 @@ class CameraSupervisor:
         self.ready: protocol.Ready | None = None  # from the latest process that got so far
         self.failure: protocol.Ended | None = None  # why the camera is away, or has ended early
         self.ack: protocol.ConfigAck | None = None  # of the latest config
+        self.controls: dict[str, Control] = {}
+        self.training_progress: protocol.TrainingProgress | None = None
         self.trained: protocol.TrainingResult | None = None
         self.preview: protocol.Preview | None = None
         self.answers: dict[int, protocol.FrameAnswer] = {}  # by the number of the request
@@ -162,7 +165,10 @@ class CameraSupervisor:
                 self.journal.note_health()
 
     def _must_reopen(self, config: protocol.WorkerConfig) -> bool:
-        return self.settings.is_genicam and config.recipe.features != self.config.recipe.features
+        if self.settings.is_genicam and config.recipe.features != self.config.recipe.features:
+            return True
+        # Frames that wait in the camera's buffers have the old exposure, and no model may judge those.
+        return config.geometry != self.config.geometry or (config.inspects and config.controls != self.config.controls)
 
     def _ask_to_stop(self) -> None:
         if self._process and self._watchdog.stop_by is None:
@@ -200,6 +206,10 @@ class CameraSupervisor:
                     self.ack = protocol.ConfigAck(self.config, self.labels, error)
                 case protocol.CutAt(number, frame) if number == boundary.number:
                     boundary.frame = frame
+                case protocol.Controls(controls):
+                    self.controls = controls
+                case protocol.TrainingProgress():
+                    self.training_progress = report
                 case protocol.TrainingResult():
                     self.trained = report
                 case protocol.Preview():

@@ -92,6 +92,9 @@ class CameraSource:
     def close(self):
         self._closed.set()
 
+    def controls(self):
+        return {}
+
     def _await(self, shot):
         while (ping_in := self.answered_at + PING_SECONDS - clock.monotonic()) < shot.time - clock.now:
             if self._closed.wait(ping_in):

@@ -64,6 +64,10 @@ _FEATURES = f"""<?xml version="1.0" encoding="utf-8"?>
 <Integer Name="OffsetY"><Value>0</Value><Min>0</Min><pMax>RowsLeft</pMax></Integer>
 <IntSwissKnife Name="RowsLeft"><pVariable Name="H">Height</pVariable><Formula>64 - H</Formula></IntSwissKnife>
 <Float Name="AcquisitionFrameRate"><Value>1000</Value></Float>
+<Float Name="ExposureTime"><pIsLocked>Automatic</pIsLocked><Value>100</Value><Min>10</Min><Max>5e6</Max>
+  <Unit>us</Unit></Float>
+{_enumeration("ExposureAuto", ["Off", "Continuous"], "<pValue>Automatic</pValue>")}
+<Integer Name="Automatic"><Value>0</Value></Integer>
 <Boolean Name="ReverseX"><Value>0</Value></Boolean>
 <Boolean Name="ChunkModeActive"><Value>0</Value></Boolean>
 {_enumeration("ChunkSelector", _CHUNKS, "<pValue>SelectedChunk</pValue>")}

@@ -12,10 +12,12 @@ from harvesters.core import Callback, ParameterKey, ParameterSet
 from inspector_drivers.cameras import features
 from inspector_drivers.cameras.buffers import PictureFormat
 from inspector_drivers.cameras.chunks import ChunkReader
+from inspector_drivers.cameras.controls import read_controls, write_control
 from inspector_drivers.cameras.discovery import CameraInfo, Producers, describe, shared_harvester
 from inspector_drivers.cameras.layouts import layout_of
 from inspector_drivers.cameras.memory import plan_buffers
 from inspector_drivers.cameras.native import NATIVE_ERRORS, optional, short_message
+from inspector_drivers.controls import Control
 from inspector_drivers.errors import CameraLost, SourceError
 from inspector_drivers.options import FeatureValue
 
@@ -69,6 +71,12 @@ class Connection:
         self.format = self._read_format()
         device_rate = optional(self._acquirer.device, "timestamp_frequency")
         self.tick_rate = device_rate or features.read(self._nodes, "GevTimestampTickFrequency") or None
+
+    def controls(self) -> dict[str, Control]:
+        return read_controls(self._nodes)
+
+    def set_control(self, name: str, value: float) -> None:
+        write_control(self._nodes, name, value)
 
     def open_chunks(self) -> ChunkReader:
         """A reader of the chunks that are enabled now. Close it before the camera."""

@@ -1,5 +1,6 @@
 """A GenICam camera as a source."""
 
+import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,7 @@ from inspector_drivers.cameras.connection import connect
 from inspector_drivers.cameras.discovery import Producers
 from inspector_drivers.cameras.losses import LossCounter
 from inspector_drivers.cameras.native import NATIVE_ERRORS, optional, short_message
+from inspector_drivers.controls import Control
 from inspector_drivers.errors import CameraLost, SourceError
 from inspector_drivers.frames import Frame, Loss
 from inspector_drivers.options import Features
@@ -49,21 +51,39 @@ class Camera(BaseSource):
             self.connection.configure(settings)
             self.chunks = opening.enter_context(closing(self.connection.open_chunks()))
             self.motion = "line-scan" if self.connection.line_scan else None
-            self.frame_period = period = self.connection.frame_period
+            self.frame_period = self.connection.frame_period
             self.connection.ping()  # the reads above take a silent camera for one without the feature
             self._open = opening.pop_all()
-        self._silence_limit = float("inf") if period is None else max(SILENT_SECONDS, SILENT_FRAMES * period)
+        self._adjusting = threading.Lock()  # keeps the camera open while another thread uses its features
         self._answered_at: float = time.monotonic()
         self._counter = LossCounter()
         self._ids_from_chunks: bool | None = None  # decided once, since the two kinds count from different starts
         self.time_source: str | None = None  # what the latest frame's time came from
-        self._clocks: dict[str, CameraClock] = {}
+        self._clocks: dict[tuple[str, float | None], CameraClock] = {}
         self._empty_at = time.monotonic()  # when no buffer was last seen waiting
         self._number = 0
         self._latest = time.time()  # of the last frame or loss
 
+    def controls(self) -> dict[str, Control]:
+        with self._while_open():
+            return self.connection.controls()
+
+    def set_control(self, name: str, value: float) -> None:
+        with self._while_open():
+            self.connection.set_control(name, value)
+            if self.frame_period:  # a long exposure slows a camera that runs freely
+                self.frame_period = self.connection.frame_period
+
+    @contextmanager
+    def _while_open(self) -> Iterator[None]:
+        with self._adjusting, self._naming_errors():
+            if self._released:
+                raise CameraLost("the camera is closed")
+            yield
+
     def _release(self) -> None:
-        self._open.close()
+        with self._adjusting:
+            self._open.close()
 
     def _read(self) -> Reading:
         camera = self.connection
@@ -141,9 +161,9 @@ class Camera(BaseSource):
         else:
             self.time_source = "arrival"
             return fetched_at
-        if self.time_source not in self._clocks:
-            self._clocks[self.time_source] = CameraClock(rate, exact)
-        return self._clocks[self.time_source].time_of(ticks, self._empty_at, fetched_at)
+        if (key := (self.time_source, rate)) not in self._clocks:
+            self._clocks[key] = CameraClock(rate, exact)
+        return self._clocks[key].time_of(ticks, self._empty_at, fetched_at)
 
     def _loss(self, count: int | None, reason: str, until: float | None = None) -> Loss:
         until = time.time() if until is None else until
@@ -152,7 +172,7 @@ class Camera(BaseSource):
         return loss
 
     def _check_silence(self, seconds: float) -> None:
-        if seconds > self._silence_limit:
+        if self.frame_period and seconds > max(SILENT_SECONDS, SILENT_FRAMES * self.frame_period):
             fault = f"the camera runs freely, yet sent nothing for {seconds:.0f} s"
             raise CameraLost(self.connection.with_advice(f"{fault}; check the packet size and the firewall"))
         if time.monotonic() - self._answered_at > PING_SECONDS:

@@ -10,13 +10,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector_drivers.base import BaseSource, Reading
+from inspector_drivers.base import Reading
 from inspector_drivers.frames import Frame
 from inspector_drivers.marks import Mark
 from inspector_drivers.simulator.cloth import WHITE
 from inspector_drivers.simulator.part_drawings import DRAW, KINDS, SIDE, Drawing
 from inspector_drivers.simulator.scene import Scene, check_ranges
-from inspector_drivers.simulator.sensor import Sensor
+from inspector_drivers.simulator.sensor import Sensor, SimulatedCamera
 
 NO_PART = "no-part"  # a kind of defect that any part can be asked for: the belt is empty
 _RANGES = {"shift": (0, 32768), "turn": (0, 180), "scale": (0, 0.5), "defects": (0, 1)}
@@ -72,7 +72,7 @@ class PartDefect(NamedTuple):
     height: int
 
 
-class PartSimulator(BaseSource):
+class PartSimulator(SimulatedCamera):
     """Frames of a `PartScene`. Any frame, and the truth about it, can also be had by its number."""
 
     def __init__(self, scene: PartScene | None = None, name: str = "sim://?part=label") -> None:

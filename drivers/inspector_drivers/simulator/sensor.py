@@ -1,16 +1,23 @@
 """Light and sensor: from the cloth's picture to a camera's pixels."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from inspector_drivers.base import BaseSource
+from inspector_drivers.controls import Control
+from inspector_drivers.errors import SourceError
 from inspector_drivers.pixels import Pixels
 from inspector_drivers.simulator.cloth import WHITE, scramble
 from inspector_drivers.simulator.scene import Scene
 
 # Each row's noise is a stretch of this many prepared samples: far more than a row, and still in the cache.
 _NOISE_SAMPLES = 2**17
+# At these values the picture is as the scene describes it.
+_CONTROLS = {"exposure": Control(1000.0, 10.0, 20_000.0, "us"), "gain": Control(0.0, 0.0, 24.0, "dB")}
 
 
 class Sensor:
@@ -20,19 +27,36 @@ class Sensor:
         samples = np.random.default_rng(0).standard_normal(_NOISE_SAMPLES + scene.width * channels, np.float32)
         noise = np.rint(samples * (scene.noise * WHITE / 255)).astype(np.int16)
         self._noise = sliding_window_view(noise, scene.width * channels)
-        light = scene.gain * (1 - scene.shading * np.linspace(-1, 1, scene.width, dtype=np.float32) ** 2)
-        self._light = np.repeat(light, channels) if scene.gain != 1 or scene.shading else None
+        self._shading = np.repeat(1 - scene.shading * np.linspace(-1, 1, scene.width, dtype=np.float32) ** 2, channels)
+        self.controls = _CONTROLS
 
     def expose(self, picture: NDArray[np.int16], number: int) -> Pixels:
         """Frame `number`'s pixels. `picture` is overwritten."""
-        scene = self._scene
+        scene, controls = self._scene, self.controls
+        light = scene.gain * controls["exposure"].value / _CONTROLS["exposure"].value
         lines = picture.reshape(scene.height, -1)
-        if self._light is not None:
-            lines[...] = np.minimum(lines * self._light, 2 * WHITE)
+        if light != 1 or scene.shading:
+            lines[...] = np.minimum(lines * (light * self._shading), 2 * WHITE)
         starts = scramble(np.arange(scene.height) + number * scene.height, ~scene.seed) % _NOISE_SAMPLES
         white = 2**scene.bit_depth - 1
         depth = cv2.CV_8U if scene.bit_depth == 8 else cv2.CV_16U
-        pixels: Pixels = cv2.addWeighted(lines, white / WHITE, self._noise[starts], white / WHITE, 0, dtype=depth)
+        weight = white / WHITE * 10 ** (controls["gain"].value / 20)  # gain raises the noise too
+        pixels: Pixels = cv2.addWeighted(lines, weight, self._noise[starts], weight, 0, dtype=depth)
         if 8 < scene.bit_depth < 16:
             np.minimum(pixels, white, out=pixels)
         return pixels.reshape(picture.shape)
+
+
+class SimulatedCamera(BaseSource):
+    """A source with a `Sensor`, whose exposure and gain can be set."""
+
+    _sensor: Sensor
+
+    def controls(self) -> dict[str, Control]:
+        return self._sensor.controls
+
+    def set_control(self, name: str, value: float) -> None:
+        control = _CONTROLS[name]
+        if not control.least <= value <= control.most:
+            raise SourceError(f"{self.name}: the {name} takes {control.least:g} to {control.most:g} {control.unit}")
+        self._sensor.controls = self._sensor.controls | {name: replace(control, value=value)}

@@ -8,14 +8,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector_drivers.base import BaseSource, Reading
+from inspector_drivers.base import Reading
 from inspector_drivers.frames import Frame
 from inspector_drivers.marks import Mark
 from inspector_drivers.simulator.cloth import WHITE, Cloth
 from inspector_drivers.simulator.defects import PRINT_KINDS, Defect, paint
 from inspector_drivers.simulator.roll import SimulatedRoll
 from inspector_drivers.simulator.scene import Scene
-from inspector_drivers.simulator.sensor import Sensor
+from inspector_drivers.simulator.sensor import Sensor, SimulatedCamera
 from inspector_drivers.simulator.travel import Leg, View, view_of
 
 _DYE = (1.25, 1.0, 0.9)  # blue, green and red: a pale blue of about the mono cloth's luminance
@@ -32,7 +32,7 @@ class Sighting:
     height: int
 
 
-class Simulator(BaseSource):
+class Simulator(SimulatedCamera):
     """Frames of a `Scene`. Any frame, and the truth about it, can also be had by its number."""
 
     def __init__(self, scene: Scene | None = None, name: str = "sim://") -> None:

@@ -52,7 +52,8 @@ class Mode:
         """Inspect `frame`, or say why it is skipped. The web's motion is measured either way."""
         if self.inspector and not (self.trainer or self.config.paused):
             return replace(self.inspector.try_inspect(frame, previous), **self._names)
-        reason = losses.TEACHING if self.trainer else losses.PAUSED if self.config.paused else losses.NO_MODEL
+        idle = losses.UNFIT if self.config.unfit else losses.NO_MODEL
+        reason = losses.TEACHING if self.trainer else losses.PAUSED if self.config.paused else idle
         shift = shift_from(previous, frame, self.measures_motion)
         return Verdict.of(frame, outcome="uninspected", reason=reason, shift=shift)
 
@@ -60,8 +61,9 @@ class Mode:
 def load_inspector(
     article: ArticleSettings, camera: CameraSettings, geometry: Geometry, area: Tuning
 ) -> Inspector | None:
-    """None where the article has nothing to inspect with. `area` holds the camera's mask, as read at the start."""
+    """None where the article has nothing to inspect with. `area` holds the region in force, and the mask as read."""
     if article.model is None and article.classifier is None:
         return None
-    inspector = replace(Recipe.of(article, camera), mask=area.mask).build(crops=True)
+    region = area.region if article.model and area.region else camera.region
+    inspector = replace(Recipe.of(article, camera), region=region, mask=area.mask).build(crops=True)
     return with_geometry(inspector, geometry)

@@ -22,6 +22,7 @@ from inspector.pipeline.tuning import make_tuning
 from inspector.pipeline.verdict import Verdict
 from inspector.service import protocol
 from inspector.service.channel import Channel
+from inspector.service.worker.controls import ControlSetter
 from inspector.service.worker.frame_keeper import FrameKeeper
 from inspector.service.worker.frame_queue import FrameQueue
 from inspector.service.worker.frame_writer import FrameWriter
@@ -85,7 +86,8 @@ class Worker:
         setup = self._setup
         source = self._source = self._open()
         try:
-            geometry = self._geometry = setup.camera.geometry.for_source(source.motion)
+            self._controls = ControlSetter(source, setup.config.controls, self._channel.send)
+            geometry = self._geometry = (setup.config.geometry or setup.camera.geometry).for_source(source.motion)
             self._area = make_tuning(region=setup.camera.region, mask=setup.camera.mask)
             for article in setup.other_recipes:
                 load_inspector(article, setup.camera, geometry, self._area)
@@ -208,9 +210,13 @@ class Worker:
             self._writer.write(frame, result, self._mode.config.article)
 
     def _prepare(self, config: protocol.WorkerConfig, old: Mode | None) -> Mode:
+        assert self._source
+        area = replace(self._area, region=config.region) if config.region else self._area
+        if old and config.region != old.config.region and (latest := self._pictures.latest):
+            select_area(latest[0].pixels.shape, config.region)  # refuses one that does not fit
         if old and (old.config.article, old.config.recipe) == (config.article, config.recipe):
             inspector = old.inspector
-        elif inspector := load_inspector(config.recipe, self._setup.camera, self._geometry, self._area):
+        elif inspector := load_inspector(config.recipe, self._setup.camera, self._geometry, area):
             inspector.warm_up()
             if blindness := inspector.detector and inspector.detector.blindness_:
                 self._channel.send(protocol.WorkerAlarm("model", blind_model_text(config.recipe.model, blindness)))
@@ -218,7 +224,7 @@ class Worker:
             self._pictures.warm_up()
         trainer = old.trainer if old and old.config.training == config.training else None
         if config.training and trainer is None:
-            trainer = LiveTrainer(config.training, self._area, self._channel.send)
+            trainer = LiveTrainer(config.training, area, self._source.live, self._channel.send)
         return Mode(config, self._geometry.measures_motion, inspector, trainer)
 
     def _take_instructions(self, instructions: Iterator[Any], source: BaseSource, keeper: FrameKeeper) -> None:
@@ -263,6 +269,7 @@ class Worker:
         prepared, self._prepared = self._prepared, None
         try:
             mode = prepared if prepared and prepared.config == config else self._prepare(config, self._mode)
+            self._controls.follow(config.controls)
         except EXPECTED_ERRORS as error:
             return protocol.ConfigAck(config, error=str(error))
         with self._changed:

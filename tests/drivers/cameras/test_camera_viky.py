@@ -161,7 +161,8 @@ def test_a_pulled_cable_is_a_loss_of_the_camera_which_can_then_be_reopened(camer
 def test_a_free_running_camera_that_falls_silent_has_hung(camera, monkeypatch):
     with camera() as source:
         next_of(Frame, source)
-        monkeypatch.setattr(source, "_silence_limit", 0.1)
+        monkeypatch.setattr("inspector_drivers.cameras.source.SILENT_SECONDS", 0.1)
+        source.frame_period = 0.01
         source.connection._nodes.AcquisitionStop.execute()
         with pytest.raises(CameraLost, match="sent nothing"):
             list(source)
