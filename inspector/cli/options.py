@@ -112,6 +112,9 @@ def geometry(
     mm_per_pixel: Annotated[
         str | None, typer.Option(metavar="X|ACROSS,ALONG", help="The resolution on the material.")
     ] = None,
+    calibration: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="From `calibrate`; it replaces --mm-per-pixel.")
+    ] = None,
     motion: Motion = None,
     enters: Annotated[
         Literal["bottom", "top", "left", "right"] | None,

@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING, Any
 import cv2
 from numpy.typing import NDArray
 
+from inspector.calibration.mapping import Calibration
 from inspector.errors import InspectorError
 from inspector.feed.messages import Box, RotatedRectangle
 from inspector.pipeline.depth import at_trained_depth, unknown_depth, with_depth_advice
 from inspector.pipeline.narrow import too_narrow
 from inspector.pipeline.previous import FROZEN, is_frozen, is_speed_sample, shift_from
 from inspector.pipeline.rules import RuleSet
+from inspector.pipeline.tuning import rectangle_of
 from inspector.pipeline.verdict import Verdict
 from inspector_drivers.frames import Frame
+from inspector_models.area import Rectangle
 from inspector_models.boxes.shapes import Region
 from inspector_models.crops import cut_crop
 from inspector_models.detector import Detector, Tuning
@@ -43,6 +46,7 @@ class Inspector:
     always_moves: bool = False  # no two frames can show the same; see `Geometry.always_moves`
     rules: RuleSet | None = None  # without any, every defect rejects
     web_size: tuple[int, int] | None = None  # the rows and columns that a frame needs to show all of the web
+    calibration: Calibration | None = None
 
     def __post_init__(self) -> None:
         if self.detector is None and self.classifier is None:
@@ -71,6 +75,11 @@ class Inspector:
         """Of the images that the model, or else the classifier, learnt from."""
         return next(part.bit_depth_ for part in (self.detector, self.classifier) if part is not None)
 
+    @property
+    def area(self) -> Rectangle | None:
+        """Around the region or mask, of the settings or else of the model. None for the whole frame."""
+        return rectangle_of(self.detector.area if self.detector and not self.tuning.has_area else self.tuning)
+
     def warm_up(self) -> None:
         """Load the kernels now, so that the first frame is as quick as the rest."""
         for part in (self.detector, self.classifier):
@@ -79,13 +88,15 @@ class Inspector:
 
     def inspect(self, frame: Frame, previous: Frame | None = None) -> Verdict:
         """Judge `frame`. `previous`, the last frame to get a verdict, gives the shift and shows a frozen camera."""
+        if self.calibration and (reason := self.calibration.mismatch(*frame.pixels.shape[1::-1])):
+            return Verdict.of(frame, outcome="uninspected", reason=reason)
         judged = self._judge(frame)
         if judged["outcome"] != "uninspected" and previous and is_frozen(frame, previous, self.always_moves):
             # A repeated buffer cannot show that the web stood still, by its pixels or by its encoder value.
             stamped = replace(frame, encoder=None) if frame.encoder == previous.encoder else frame
             return Verdict.of(stamped, outcome="uninspected", reason=FROZEN)
         measures = self.measure_motion or (self.check_speed and is_speed_sample(frame.number))
-        shift = shift_from(previous, frame, measures)
+        shift = shift_from(previous, frame, measures, self.calibration)
         is_web = self.always_moves or frame.encoder is not None or any(shift or ())  # and so no crop of a frame
         if is_web and judged["outcome"] == "good" and not self.tuning.has_area:
             reason = too_narrow(frame, self.web_size)

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from inspector.calibration.mapping import Calibration
+from inspector.calibration.strips import straight_shift
 from inspector_drivers.frames import Frame
 from inspector_models.motion import measure_shift
 
@@ -13,9 +15,13 @@ def is_speed_sample(frame: int) -> bool:
     return frame % SPEED_SAMPLE_FRAMES == 0
 
 
-def shift_from(previous: Frame | None, frame: Frame, measures_motion: bool) -> tuple[float, float] | None:
+def shift_from(
+    previous: Frame | None, frame: Frame, measures_motion: bool, calibration: Calibration | None = None
+) -> tuple[float, float] | None:
     """The shift, where it gives the position or checks an encoder that stands still."""
     if previous and (measures_motion or (frame.encoder is not None and frame.encoder == previous.encoder)):
+        if calibration:
+            return straight_shift(previous.pixels, frame.pixels, calibration)
         return measure_shift(previous.pixels, frame.pixels)
     return None
 

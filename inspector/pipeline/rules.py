@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from inspector.calibration.mapping import Calibration
 from inspector.errors import InspectorError
 from inspector.feed.messages import Action, Box, Interval
 from inspector.names import plain
@@ -74,6 +75,7 @@ class RuleSet:
     offset_across_mm: float = 0.0
     runs_sideways: bool = False
     is_parts: bool = False
+    calibration: Calibration | None = None
 
     def check_labels(self, classes: Iterable[str] | None) -> None:
         """Refuse a label that the classifier, which has these `classes`, never gives."""
@@ -90,12 +92,17 @@ class RuleSet:
         A defect at the frame's side, or at any edge of a part's frame, may go on outside, so it has no known size.
         """
         x, y = (box.x, box.x + box.width, width), (box.y, box.y + box.height, height)
+        across: tuple[float, ...]
+        along: tuple[float, ...]
         across, along = (y, x) if self.runs_sideways else (x, y)
         is_cut = any(start <= 0 or end >= full for start, end, full in ([across, along] if self.is_parts else [across]))
-        return self.action(box.label, across[:2], math.inf if is_cut else along[1] - along[0])
+        if self.calibration:
+            bounds = self.calibration.bounds(box)
+            across, along = (bounds[1::2], bounds[::2]) if self.runs_sideways else (bounds[::2], bounds[1::2])
+        return self.action(box.label, (across[0], across[1]), math.inf if is_cut else along[1] - along[0])
 
     def action(self, label: str | None, across: Interval, length: float) -> Action:
-        """The action on a defect that lies between these pixels across the frame, and has this length in pixels.
+        """The action on a defect that lies between these straightened pixels across the frame, and has this length.
 
         Any rule that rejects it wins. Then the first rule that ignores or logs it decides. What is only too small
         for a `reject` rule is logged, and all else is rejected.

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from inspector.errors import InspectorError
 from inspector_drivers.images import marked_pixels, read_mask
+from inspector_models.area import Rectangle, select_area
 from inspector_models.detector import Tuning
 
 Mask = str | os.PathLike[str] | NDArray[Any]
@@ -50,3 +51,8 @@ def _read_mask(mask: Mask) -> NDArray[np.uint8]:
     if not inside.any():
         raise InspectorError("the mask is all black or transparent: paint white where to inspect")
     return inside.astype(np.uint8)
+
+
+def rectangle_of(area: Tuning) -> Rectangle | None:
+    """The rectangle around a region or a mask. None for the whole frame."""
+    return area.region if area.mask is None else select_area(area.mask.shape, area.region, area.mask).rectangle

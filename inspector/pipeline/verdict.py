@@ -30,7 +30,7 @@ class Verdict:
     encoder: int | None = None
     media_time: float | None = None
     model: str | None = None  # the hash of the model that judged it
-    shift: tuple[float, float] | None = None  # where measured: this frame's corner, in the previous frame's pixels
+    shift: tuple[float, float] | None = None  # where measured: this frame's corner, in the previous frame, straightened
     heat: Any = field(default=None, compare=False, repr=False)  # where asked for: the detector's grid of scores
     encoder_range: int | None = None
     sensitivity: float | None = None  # that a model judged it with

@@ -74,6 +74,8 @@ def with_geometry(inspector: Inspector, geometry: Geometry) -> Inspector:
     """`inspector` for frames that lie on the material in this way."""
     from inspector.pipeline.narrow import learnt_web_size
 
+    if geometry.calibration:
+        geometry.calibration.check_area(inspector.area)
     if rules := inspector.rules:
         if geometry.measures_motion and geometry.enters is None and any(rule.across_mm for rule in rules.rules):
             raise InspectorError("a rule with across_mm needs the web's direction: set the camera's `enters`")
@@ -82,6 +84,7 @@ def with_geometry(inspector: Inspector, geometry: Geometry) -> Inspector:
             mm_per_pixel=geometry.mm_per_pixel,
             offset_across_mm=geometry.offset_across_mm,
             runs_sideways=geometry.enters in ("left", "right"),
+            calibration=geometry.calibration,
             is_parts=geometry.motion == "parts",
         )
     return replace(
@@ -90,5 +93,6 @@ def with_geometry(inspector: Inspector, geometry: Geometry) -> Inspector:
         check_speed=geometry.mm_per_second is not None,
         always_moves=geometry.always_moves,
         rules=rules,
+        calibration=geometry.calibration,
         web_size=None if geometry.motion == "parts" else learnt_web_size(inspector.detector),
     )

@@ -50,14 +50,16 @@ class MergedSettings:
     ) -> LineSettings:
         """The checked settings of a line that has only `cameras`, with `recipe` laid over its first article.
 
-        A flag replaces its own key and leaves the others, but for two that cannot stand beside it: a region or a mask
-        replaces both, and a model ends the grading of items, which `accept` is for.
+        A flag replaces its own key and leaves the others, but for those that cannot stand beside it: a region or a mask
+        replaces both, a resolution replaces a calibration, and a model ends the grading of items (`accept`).
         """
         region = recipe.region.split(",") if isinstance(recipe.region, str) else recipe.region
         for name in cameras:
             if region or recipe.mask:
                 self._unset("cameras", name, "region")
                 self._unset("cameras", name, "mask")
+            if camera_flags.get("mm_per_pixel"):
+                self._unset("cameras", name, "calibration")
             for key, value in {**camera_flags, "region": region, "mask": recipe.mask}.items():
                 self._set("cameras", name, key, value=value)
 

@@ -78,6 +78,10 @@ class CameraSettings(Geometry, Table):
         located = locate(value, info)
         return str(located) if isinstance(located, Path) else located
 
+    @classmethod
+    def _locate_file(cls, value: Any, info: ValidationInfo) -> Any:
+        return locate(value, info)
+
     @model_validator(mode="after")
     def _source_settings_have_an_effect(self) -> Self:
         for name in ("features", "producers"):

@@ -101,7 +101,7 @@ class Coverage:
         self._heading = odometer.heading
         self.frames += 1
 
-    def inspected(self, view: Rect, edges: tuple[int, int] | None) -> Point | None:
+    def inspected(self, view: Rect, edges: Point | None) -> Point | None:
         """Move the front to the end of this frame. Return the stretch, if any, that passed unseen before it."""
         heading = self._odometer.heading
         start, end = heading.along(view)

@@ -23,6 +23,7 @@ class GapFinder:
 
     def __init__(self, geometry: Geometry, odometer: Odometer, coverage: Coverage, builder: EventBuilder) -> None:
         self.waiting: list[Loss] = []
+        self._geometry = geometry
         self._is_line_scan = geometry.motion == "line-scan"
         self._odometer, self._coverage, self._builder = odometer, coverage, builder
         self._announced_unknown = False  # the present stretch of unmeasured frames has its gap
@@ -60,7 +61,7 @@ class GapFinder:
         if verdict.outcome == "uninspected":
             reason = verdict.reason or "not inspected"
             self.lose(Loss(verdict.frame, 1, verdict.time, verdict.time, reason, verdict.source))
-        elif (skipped := coverage.inspected(view, verdict.edges)) and not odometer.guessed:
+        elif (skipped := coverage.inspected(view, self._edges(verdict))) and not odometer.guessed:
             unseen = SKIPPED
             self._announce(Loss(verdict.frame, 0, since, verdict.time, unseen, verdict.source), skipped)
         return self._check_sides(verdict, view, since) or unseen
@@ -79,6 +80,13 @@ class GapFinder:
             if coverage.scale.origin - end > end - start:
                 self._announce(Loss(verdict.frame, 0, verdict.time, verdict.time, BACKWARDS, verdict.source), None)
         self._announced_unknown, self._sides, self._announced_side = False, SideCheck(), None
+
+    def _edges(self, verdict: Verdict) -> Point | None:
+        """The web's edges in the frame's middle row, in straightened pixels."""
+        if verdict.edges is None or self._geometry.calibration is None:
+            return verdict.edges
+        left, right = (self._geometry.straight(edge, verdict.height / 2)[0] for edge in verdict.edges)
+        return left, right
 
     def _check_sides(self, verdict: Verdict, view: Rect, since: float) -> str | None:
         """Announce one gap for a strip that goes unseen along the web's side, and return its reason while it lasts."""

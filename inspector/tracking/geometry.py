@@ -1,9 +1,20 @@
 """How a camera's frames lie on the material."""
 
+from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
+from inspector.calibration.mapping import Calibration
 from inspector.errors import InspectorError
 from inspector_drivers.frames import Motion
 
@@ -15,6 +26,7 @@ class Geometry(BaseModel):
 
     motion: Motion | None = None  # by default the source decides, or else whether the frames overlap
     mm_per_pixel: tuple[PositiveFloat, PositiveFloat] | None = None  # across, along
+    calibration: Calibration | None = None  # or its file; replaces `mm_per_pixel`
     enters: Side | None = None  # where new material appears; by default as measured, or else at the bottom
     mm_per_count: float | None = None  # of the encoder; negative if it counts down as the web goes forward
     encoder_bits: Annotated[int, Field(ge=8, le=64)] = 32  # where the counter wraps, unless the camera says less
@@ -33,6 +45,35 @@ class Geometry(BaseModel):
                 raise ValueError("give one number, or ACROSS,ALONG")
             return value.split(",") if "," in value else (value, value)
         return (value, value) if isinstance(value, int | float) else value
+
+    @field_validator("calibration", mode="before")
+    @classmethod
+    def _read_file(cls, value: Any, info: ValidationInfo) -> Any:
+        path = cls._locate_file(value, info)
+        try:
+            return Calibration.load(fspath(path)) if isinstance(path, str | PathLike) else path
+        except InspectorError as error:
+            raise ValueError(str(error)) from None
+
+    @classmethod
+    def _locate_file(cls, value: Any, info: ValidationInfo) -> Any:
+        return value
+
+    @model_validator(mode="after")
+    def _follows_the_calibration(self) -> Self:
+        if self.calibration is None:
+            return self
+        is_line_scan = self.calibration.height is None
+        if is_line_scan and self.motion not in (None, "line-scan"):
+            raise ValueError(f"the calibration is a line-scan camera's, and the motion is {self.motion}")
+        if is_line_scan and self.enters in ("left", "right"):
+            raise ValueError("a line-scan calibration needs frames whose rows lie across the web")
+        if self.motion == "line-scan" and not is_line_scan:
+            raise ValueError("the calibration is an area camera's: calibrate again with --motion line-scan")
+        vars(self).update(
+            mm_per_pixel=self.calibration.mm_per_pixel, motion="line-scan" if is_line_scan else self.motion
+        )
+        return self
 
     @model_validator(mode="after")
     def _every_setting_has_an_effect(self) -> Self:
@@ -57,12 +98,24 @@ class Geometry(BaseModel):
             return cls(**{name: value for name, value in settings.items() if value is not None})
         except ValidationError as error:
             first = error.errors()[0]
-            place = "".join(f"{name} {settings[name]!r}: " for name in map(str, first["loc"][:1]))
+            names = (name for name in map(str, first["loc"][:1]) if name != "calibration")  # its errors name the file
+            place = "".join(f"{name} {settings[name]!r}: " for name in names)
             raise InspectorError(place + first["msg"].removeprefix("Value error, ")) from None
 
     def for_source(self, motion: Motion | None) -> Self:
         """This geometry, with the source's `motion` where the settings name none."""
         return self.of(**{**self.model_dump(), "motion": self.motion or motion})
+
+    def straight(self, x: float, y: float) -> tuple[float, float]:
+        """A place in a frame, with the lens and tilt corrected. All such pixels measure `mm_per_pixel`."""
+        return self.calibration.straight(x, y) if self.calibration else (x, y)
+
+    def to_mm(self, x: float, y: float) -> tuple[float, float] | None:
+        """A place in a frame, in millimetres from its left and top edges. None without a resolution."""
+        if self.mm_per_pixel is None:
+            return None
+        (x, y), (across, along) = self.straight(x, y), self.mm_per_pixel
+        return (x * along, y * across) if self.enters in ("left", "right") else (x * across, y * along)
 
     @property
     def always_moves(self) -> bool:

@@ -54,7 +54,7 @@ class Odometer:
 
     def place(self, verdict: Verdict, following: Verdict | None = None) -> Rect:
         """Return the frame's rectangle on the material. A frame that is not `linked` starts again at the origin."""
-        frame = Rect(0, 0, verdict.width, verdict.height)
+        frame = self._frame(verdict)
         frames = self.missed + 1
         travel = None
         if self.latest and self._geometry.motion != "parts":
@@ -108,9 +108,13 @@ class Odometer:
             self._speed.update(before, now, self.heading, distance, self._length(frame))
             return None if distance < 0 or self._speed.contradicted else self.heading.forward(distance)
         # Frames may differ in length, and a frame's corner is its first row only when material enters at the far side.
-        earlier = self._length(Rect(0, 0, before.width, before.height))
+        earlier = self._length(self._frame(before))
         joint = earlier if self.heading.sign > 0 else self._length(frame)
         return self.heading.forward(joint + ((frames or self.missed + 1) - 1) * max(earlier, self._length(frame)))
+
+    def _frame(self, verdict: Verdict) -> Rect:
+        calibration, size = self._geometry.calibration, (verdict.width, verdict.height)
+        return Rect(0, 0, *calibration.straight_size(*size) if calibration else size)
 
     def _length(self, frame: Rect) -> float:
         start, end = self.heading.along(frame)

@@ -49,7 +49,7 @@ class FrameOnRoll(NamedTuple):
         return None if start is None or length is None else (start, start + length)
 
     def position(self, box: Box) -> Position | None:
-        shape = Shape.of(box, self.view)
+        shape = Shape.of(box, self.view, self.geometry.calibration)
         shape = shape.mirrored(self.view, self.heading.axis) if self.backwards else shape
         return self._scale().position(shape.rect, self.view, self.heading)
 
@@ -78,7 +78,7 @@ def place_frame(
     scale = geometry.mm_per_pixel[1] if geometry.mm_per_pixel else 1.0
     start, end = heading.along(view)
     # An item is judged once it is wholly in view.
-    items = (heading.along(Shape.of(box, view).rect) for box in verdict.items)
+    items = (heading.along(Shape.of(box, view, geometry.calibration).rect) for box in verdict.items)
     judged_to = min((first for first, last in items if last >= end - 1 and first > start + 1), default=end)
     inspected = (start - coverage.max_spacing) * scale, judged_to * scale
     ends = [edge * scale for rect in rejected for edge in heading.along(rect)]

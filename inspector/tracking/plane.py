@@ -1,8 +1,10 @@
-"""Shapes on the material. Coordinates are pixels, on the frame's own axes, and fixed to the material as it moves."""
+"""Shapes on the material, in straightened pixels on the frame's own axes, fixed to the material as it moves."""
 
+import cmath
 import math
 from typing import NamedTuple
 
+from inspector.calibration.mapping import Calibration
 from inspector.feed.messages import Box
 from inspector.tracking.geometry import Side
 
@@ -89,7 +91,10 @@ class Shape(NamedTuple):
     direction: Point  # of the rotated rectangle's first side
 
     @classmethod
-    def of(cls, box: Box, view: Rect) -> "Shape":
+    def of(cls, box: Box, view: Rect, calibration: Calibration | None = None) -> "Shape":
+        """The shape of a box in the frame that lies at `view`."""
+        if calibration:
+            return cls._straightened(box, calibration).moved(view.left, view.top)
         rotated, angle = box.rotated, math.radians(box.rotated.angle)
         x, y = view.left + box.x, view.top + box.y
         return cls(
@@ -98,6 +103,20 @@ class Shape(NamedTuple):
             (rotated.width / 2, rotated.height / 2),
             (math.cos(angle), math.sin(angle)),
         )
+
+    @classmethod
+    def _straightened(cls, box: Box, calibration: Calibration) -> "Shape":
+        rotated, turn = box.rotated, cmath.rect(1, math.radians(box.rotated.angle))
+        center = complex(rotated.center_x, rotated.center_y)
+
+        def straight(place: complex) -> complex:
+            return complex(*calibration.straight(place.real, place.imag))
+
+        halves = turn * max(rotated.width, 1) / 2, turn * 1j * max(rotated.height, 1) / 2
+        first, second = ((straight(center + half) - straight(center - half)) / 2 for half in halves)
+        turn, center = first if rotated.width >= rotated.height else second / 1j, straight(center)
+        direction = turn.real / abs(turn), turn.imag / abs(turn)
+        return cls(Rect(*calibration.bounds(box)), (center.real, center.imag), (abs(first), abs(second)), direction)
 
     def moved(self, x: float, y: float) -> "Shape":
         return self._replace(rect=self.rect.moved(x, y), center=(self.center[0] + x, self.center[1] + y))

@@ -8,7 +8,7 @@ DECIMALS = 2  # a hundredth of a millimetre is finer than any web holds its plac
 
 
 class RollScale:
-    """For one roll: mm = (pixels - origin) * mm_per_pixel + offset. Every result is None without a resolution."""
+    """For one roll: mm = (straightened pixels - origin) * mm_per_pixel + offset, or None without a resolution."""
 
     def __init__(self, geometry: Geometry) -> None:
         self._geometry = geometry

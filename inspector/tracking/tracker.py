@@ -198,7 +198,7 @@ class Tracker:
             tracks.bridge(heading, self._inspected_to, start)
         self._inspected_to = front
 
-        shapes = [Shape.of(box, view) for box in verdict.items or verdict.found]
+        shapes = [Shape.of(box, view, self.geometry.calibration) for box in verdict.items or verdict.found]
         if odometer.backwards:
             shapes = [shape.mirrored(view, heading.axis) for shape in shapes]
         rejected = []

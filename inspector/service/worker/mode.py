@@ -23,7 +23,7 @@ class Mode:
     """A configuration with its files loaded. Each frame gets one as it is grabbed, so a change falls between frames."""
 
     config: WorkerConfig
-    measures_motion: bool
+    geometry: Geometry
     inspector: Inspector | None
     trainer: LiveTrainer | None
 
@@ -54,7 +54,7 @@ class Mode:
             return replace(self.inspector.try_inspect(frame, previous), **self._names)
         idle = losses.UNFIT if self.config.unfit else losses.NO_MODEL
         reason = losses.TEACHING if self.trainer else losses.PAUSED if self.config.paused else idle
-        shift = shift_from(previous, frame, self.measures_motion)
+        shift = shift_from(previous, frame, self.geometry.measures_motion, self.geometry.calibration)
         return Verdict.of(frame, outcome="uninspected", reason=reason, shift=shift)
 
 

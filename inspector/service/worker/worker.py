@@ -225,7 +225,7 @@ class Worker:
         trainer = old.trainer if old and old.config.training == config.training else None
         if config.training and trainer is None:
             trainer = LiveTrainer(config.training, area, self._source.live, self._channel.send)
-        return Mode(config, self._geometry.measures_motion, inspector, trainer)
+        return Mode(config, self._geometry, inspector, trainer)
 
     def _take_instructions(self, instructions: Iterator[Any], source: BaseSource, keeper: FrameKeeper) -> None:
         for instruction in instructions:
