@@ -2,9 +2,12 @@
 
 import os
 import signal
+import subprocess
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -30,6 +33,7 @@ def console(
     ] = None,
     client_key: ClientKey = None,
     server_key: ServerKey = None,
+    until_input_ends: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Serve the operator's page, until Ctrl-C."""
     from inspector.console.serving import serve_console
@@ -54,5 +58,23 @@ def console(
                 f"The page can only watch until {state} holds the service's {COMMAND_KEY}; see --state.",
                 file=sys.stderr,
             )
-        while True:
+        if until_input_ends:
+            sys.stdin.read()
+        while not until_input_ends:
             time.sleep(1)
+
+
+@contextmanager
+def console_process(state: Path, port: int | None) -> Iterator[None]:
+    """Serve the page from a process of its own, so that a long report holds up no verdict.
+
+    It ends when its input does, which is also when this process is killed.
+    """
+    command = [sys.executable, "-P", "-m", "inspector", "console", "--until-input-ends", f"--state={state}"]
+    command += [] if port is None else [f"--port={port}"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        if not (address := process.stdout.readline()):  # it has given its reason on standard error
+            raise typer.Exit(2)
+        print(address, end="", flush=True)
+        yield

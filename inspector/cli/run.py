@@ -1,12 +1,15 @@
 """The `run` command."""
 
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from inspector.cli import options
+from inspector.errors import InspectorError
 from inspector.recipe.building import Recipe
 from inspector_drivers.options import SourceOptions
 
@@ -36,16 +39,25 @@ def run(
     threads: Annotated[int | None, typer.Option(help="For each camera; by default as many as its frames need.")] = None,
     metrics: Annotated[str | None, typer.Option(metavar="[HOST:]PORT", help="Serve Prometheus metrics here.")] = None,
     log_format: Annotated[Literal["text", "json"] | None, typer.Option(help="Of the log on standard error.")] = None,
+    console: Annotated[
+        bool, typer.Option("--console", help="Also serve the operator's page, on this computer.")
+    ] = False,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="The page's port; 0 is any free one.  [default: 8080]")
+    ] = None,
 ) -> None:
     """Inspect cameras or a recording, and publish the results.
 
-    With no model and no classifier, a camera only shows its picture to the console, for setting it up.
+    With no model, add --console: the page leads through setting the camera up and teaching it.
     """
+    from inspector.cli.console import console_process
     from inspector.cli.terminal import progress
     from inspector.recipe.merging import MergedSettings
     from inspector.service.foreground import run_in_foreground
     from inspector.settings.line import LineSettings
 
+    if port is not None and not console:
+        raise InspectorError("--port has no effect without --console")
     line_flags = {
         ("feed", "endpoint"): feed,
         ("state",): state,
@@ -62,5 +74,5 @@ def run(
         merged = MergedSettings(config, line_flags)
         return merged.with_flags(merged.choose_cameras(source), flags, replace(recipe, region=recipe.region or None))
 
-    if not run_in_foreground(read_settings, progress):
+    if not run_in_foreground(read_settings, progress, partial(console_process, port=port) if console else nullcontext):
         raise typer.Exit(1)

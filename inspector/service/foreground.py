@@ -5,7 +5,8 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
 from inspector.service.logs import configure_logs
 from inspector.service.model_changes import ReadSettings
@@ -13,13 +14,14 @@ from inspector.service.service import Service
 from inspector.service.watchdog import TICK_SECONDS
 
 Progress = Callable[[Iterator[int], str, int | None], Iterator[int]]
+Beside = Callable[[Path], AbstractContextManager[object]]  # what runs while the service has this state folder
 
 
-def run_in_foreground(read_settings: ReadSettings, progress: Progress) -> bool:
+def run_in_foreground(read_settings: ReadSettings, progress: Progress, beside: Beside) -> bool:
     """Run until the end, and print a summary. Return False if a finite source was not all inspected."""
     settings = read_settings()
     configure_logs(settings.log.format, settings.log.level)
-    with stop_requests() as requests, Service(settings, requests, read_settings) as service:
+    with stop_requests() as requests, Service(settings, requests, read_settings) as service, beside(settings.state):
         threading.Thread(target=_show_progress, args=(service, progress), name="progress", daemon=True).start()
         gc.freeze()  # keeps full collections, which hold up every verdict, short
         complete = service.run()

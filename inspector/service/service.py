@@ -167,7 +167,8 @@ class Service:
             cameras=pids,
         )
         if articles.choice.article is None:
-            log("there is no model: the console shows the picture, and no frame is inspected", logging.WARNING)
+            page = f"`run --console`, or `inspector console --state {state}`"
+            log(f"there is no model, so no frame is inspected; teach one on the page of {page}", logging.WARNING)
         self.rolls.recover(self._progress)
         self._line.announce_article()
         self._line.note_article_change(articles.before_start)

@@ -66,8 +66,8 @@ class Page(webdriver.Chrome):
         return [message for message in messages if "TypeError: Failed to fetch" not in message]
 
 
-def start_roll(page, name):
-    page.click("#start-roll")
+def start_roll(page, name, button="#start-roll"):
+    page.click(button)
     page.type("#start-id", name)
     page.click("#start-submit")
     page.until(lambda: page.text("#line-roll") == name)

@@ -120,7 +120,9 @@ def test_setting_up_with_no_model_behind_a_token_and_losing_the_console(page, li
         page.until_text("#condition-title", "SET-UP")
         page.until_text("#edges small", "Edges at")
         assert int(page.text("#edges b")) == pytest.approx(500, abs=30)
-        assert int(page.text("#focus b")) > 90 and float(page.text("#saturation b")) == 0
+        assert int(page.text("#focus b")) > 90
+        page.click('#steps [href="#setup/exposure"]')
+        page.until_text("#saturation b", "0.0")
     page.until_text("#banner", "lost its connection to the console")
     with console_process(*arguments):
         page.until(lambda: page.text("#condition-title") == "SET-UP" and not page.text("#banner"))

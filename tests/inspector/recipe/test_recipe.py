@@ -92,7 +92,7 @@ def built_by_commands(folder, article, own, environment, flags):
         {"region": ",".join(map(str, flags["region"]))} if "region" in flags else {}
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(foreground, "run_in_foreground", lambda read, _: caught.append(read()) or True)
+        patch.setattr(foreground, "run_in_foreground", lambda read, *_: caught.append(read()) or True)
         patch.setattr(Job, "run", lambda job, **_: caught.append(job) or True)
         for key, value in environment.items():
             table = "CAMERAS__TOP" if key in AREA else "ARTICLES__SILK__CAMERAS__TOP"

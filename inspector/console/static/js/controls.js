@@ -6,7 +6,7 @@ import { commandDialog } from "./dialogs.js";
 import { byId, setOptions, setText } from "./dom.js";
 import { dateAndTime, number } from "./format.js";
 
-const SENSITIVITY_STEP = 0.05;
+export const SENSITIVITY_STEP = 0.05;
 const MESSAGE_MS = 10000;
 
 let line = {};
@@ -26,16 +26,16 @@ export function showControls(state) {
   byId("end-roll").disabled = line.roll == null;
   byId("change-article").hidden = !line.articles.length;
   setText(byId("pause"), isHeld() ? "Resume" : "Pause");
-  showSensitivity(state.cameras);
+  setText(byId("sensitivity"), sensitivityText(state.cameras));
+  byId("stepper").hidden = !byId("sensitivity").textContent;
 }
 
 /** One figure where the cameras agree, and else each camera's own. */
-function showSensitivity(cameras) {
+export function sensitivityText(cameras) {
   const tuned = Object.entries(cameras).filter(([, camera]) => camera.sensitivity != null);
   const figures = tuned.map(([, camera]) => number(camera.sensitivity, 2));
   const named = tuned.map(([name], index) => `${name} ${figures[index]}`);
-  byId("stepper").hidden = !tuned.length;
-  setText(byId("sensitivity"), new Set(figures).size > 1 ? named.join(" · ") : (figures[0] ?? "–"));
+  return new Set(figures).size > 1 ? named.join(" · ") : (figures[0] ?? "");
 }
 
 async function send(payload) {
@@ -82,15 +82,19 @@ function ask(openDialog, articles) {
   articles.value = line.article;
 }
 
-byId("start-roll").onclick = () => {
+export function askToStart() {
   reusedId = null;
   setText(byId("start-warning"), line.roll == null ? "" : `This ends roll ${line.roll}.`);
   ask(openStart, byId("start-article"));
-};
-byId("end-roll").onclick = () => {
+}
+
+export function askToEnd() {
   setText(byId("end-question"), `End roll ${line.roll}?`);
   ask(openEnd);
-};
+}
+
+byId("start-roll").onclick = askToStart;
+byId("end-roll").onclick = askToEnd;
 byId("change-article").onclick = () => {
   const warning =
     `Roll ${line.roll} is open. It keeps the limit and rules that it began with, and its report will show the change. ` +

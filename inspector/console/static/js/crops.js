@@ -13,13 +13,13 @@ const none = element("p", { class: "empty" });
 let pages = []; // for each page turned back, the row before which it starts
 let shown = null;
 let heldUntil = 0;
-let places = []; // the ids of the defects, in the order of their cards
+let inTheirPlaces = placeKeeper();
 
 export const cropsQuery = () => ({ before: pages.at(-1) });
 
 export function resetCrops() {
   pages = [];
-  places = [];
+  inTheirPlaces = placeKeeper();
   heldUntil = 0;
 }
 
@@ -36,7 +36,7 @@ export function retryCrops() {
 
 const caption = (name, note) => element("span", { class: "caption" }, element("b", {}, name), element("small", {}, note));
 
-function defectCard(defect) {
+export function defectCard(defect) {
   const where = defect.points == null ? `#${defect.frame}` : metres(defect.along_mm);
   const card = element(
     "button",
@@ -54,12 +54,16 @@ function itemCard(item) {
   return element("div", { class: "crop p0" }, picture(item.id, 0), caption(item.label, `${number(100 * item.confidence)}%`));
 }
 
-/** Each card keeps its place, and a new one takes that of a card which has gone, so none moves under a finger. */
-function inTheirPlaces(defects) {
-  const current = new Map(defects.map((defect) => [defect.id, defect]));
-  const arrivals = [...current.keys()].filter((id) => !places.includes(id));
-  places = [...places.map((id) => (current.has(id) ? id : arrivals.shift())), ...arrivals].filter(Boolean);
-  return places.map((id) => current.get(id));
+/** Returns a function that orders defects. Each card keeps its place, and a new one takes that of a card which has
+ *  gone, so none moves under a finger. */
+export function placeKeeper() {
+  let places = []; // the ids of the defects, in the order of their cards
+  return (defects) => {
+    const current = new Map(defects.map((defect) => [defect.id, defect]));
+    const arrivals = [...current.keys()].filter((id) => !places.includes(id));
+    places = [...places.map((id) => (current.has(id) ? id : arrivals.shift())), ...arrivals].filter(Boolean);
+    return places.map((id) => current.get(id));
+  };
 }
 
 export function showCrops(roll) {

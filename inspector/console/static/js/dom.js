@@ -13,6 +13,13 @@ export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
+export function onSubmit(id, act) {
+  byId(id).onsubmit = (event) => {
+    event.preventDefault();
+    act();
+  };
+}
+
 const drawn = new WeakMap();
 
 /** Give `parent` a child for each item. Children whose item is unchanged stay, so no click or picture is lost. */

@@ -12,7 +12,7 @@ import { showNotices } from "./notices.js";
 import { showCameras, updateLivePicture } from "./picture.js";
 import { allowReviews, offerLabels } from "./review.js";
 import { showRollFacts, updateRolls } from "./rolls.js";
-import { updateSetup } from "./setup.js";
+import { showGuide, updateSetupPicture } from "./setup/guide.js";
 import { updateSummary } from "./summary.js";
 
 // The browser often shares a computer with the inspection, so the page draws no more often than an operator needs.
@@ -80,6 +80,8 @@ async function updateState() {
   allowReviews(state);
   showCameras(state.cameras);
   showSpeed(state);
+  if (!location.hash && state.can_command && state.line.article == null) location.replace("#setup");
+  if (view === "setup") await showGuide(state);
   if (view === "teach") {
     updateMarking(state, { opened: false });
     await updateModel(state);
@@ -110,4 +112,4 @@ route();
 poll(updateState, STATE_MS);
 poll(updateView, STATE_MS);
 poll(whileShowing("line", updateLivePicture), PICTURE_MS);
-poll(whileShowing("setup", updateSetup), SETUP_MS);
+poll(whileShowing("setup", updateSetupPicture), SETUP_MS);

@@ -2,20 +2,19 @@
 
 import { command, getFrame } from "./api.js";
 import { colour, rem } from "./canvas.js";
-import { byId, setText } from "./dom.js";
+import { byId, onSubmit, setText } from "./dom.js";
+import { dragBoxes } from "./dragging.js";
 import { count, metres, number, timeOfDay } from "./format.js";
 import { chosenCamera, drawPicture } from "./picture.js";
 
-const LEAST_SIDE = 2; // pixels; a tap draws no box
 const DAY_MS = 24 * 3600 * 1000;
 
 const canvas = byId("kept-frame");
 const marks = new Map(); // the boxes that this page has marked, by camera and frame
 let shown = null; // the frame's facts, and its `image`
 let nearMiss = 0; // the rank of the frame, if it was found as a near miss
-let corner = null; // where the drag began
 let box = null;
-let toFrame; // from a pointer event to the frame's pixels
+let placed = null; // where the frame lies on the canvas
 let asked = 0;
 
 const marksOf = ({ camera, name }) => marks.get(`${camera}/${name}`) ?? [];
@@ -56,9 +55,8 @@ function describe() {
 function draw() {
   byId("mark-submit").disabled = !box;
   if (!shown) return;
-  const { pen, scale, left, top } = drawPicture(canvas, shown.image, shown);
-  const within = (value, limit) => Math.min(Math.max(Math.round(value / scale), 0), limit);
-  toFrame = ({ offsetX, offsetY }) => [within(offsetX - left, shown.width), within(offsetY - top, shown.height)];
+  placed = drawPicture(canvas, shown.image, shown);
+  const { pen, scale } = placed;
   pen.lineWidth = 0.15 * rem();
   for (const drawn of [...marksOf(shown), ...(box ? [box] : [])]) {
     pen.strokeStyle = colour(drawn === box ? "accent" : "warning");
@@ -82,13 +80,6 @@ function lastTime(text) {
   return new Date(today > Date.now() + 60000 ? today - DAY_MS : today).toISOString();
 }
 
-function onSubmit(id, act) {
-  byId(id).onsubmit = (event) => {
-    event.preventDefault();
-    act();
-  };
-}
-
 byId("find-latest").onclick = () => find({});
 byId("find-earlier").onclick = () => find({ name: shown?.name, step: -1 });
 byId("find-later").onclick = () => find({ name: shown?.name, step: 1 });
@@ -96,20 +87,10 @@ byId("find-miss").onclick = () => find({ near_miss: nearMiss < shown?.kept.near_
 onSubmit("find-place-form", () => find({ along_mm: 1000 * byId("find-place").valueAsNumber }));
 onSubmit("find-time-form", () => find({ time: lastTime(byId("find-time").value) }));
 
-canvas.onpointerdown = (event) => {
-  if (!shown) return;
-  canvas.setPointerCapture(event.pointerId);
-  [corner, box] = [toFrame(event), null];
+dragBoxes(canvas, () => placed, (dragged) => {
+  box = dragged;
   draw();
-};
-canvas.onpointermove = (event) => {
-  if (!corner) return;
-  const [x, y] = toFrame(event);
-  const [width, height] = [Math.abs(x - corner[0]), Math.abs(y - corner[1])];
-  box = Math.min(width, height) < LEAST_SIDE ? null : [Math.min(x, corner[0]), Math.min(y, corner[1]), width, height];
-  draw();
-};
-canvas.onpointerup = canvas.onpointercancel = () => (corner = null);
+});
 new ResizeObserver(draw).observe(canvas);
 
 onSubmit("mark-form", async () => {

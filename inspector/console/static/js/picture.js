@@ -8,6 +8,11 @@ let chosen = null;
 
 export const chosenCamera = () => chosen;
 
+export function chooseCamera(name) {
+  chosen = name;
+  refresh();
+}
+
 export function showCameras(cameras) {
   if (!(chosen in cameras)) chosen = Object.keys(cameras)[0] ?? null;
   const entries = Object.entries(cameras).map(([name, { state }]) => ({ name, state, chosen: name === chosen }));
@@ -17,35 +22,43 @@ export function showCameras(cameras) {
 function cameraButton({ name, state, chosen: pressed }) {
   const words = state === "running" ? name : `${name}: ${state}`;
   const button = element("button", { "data-state": state, "aria-pressed": pressed }, words);
-  button.onclick = () => {
-    chosen = name;
-    refresh();
-  };
+  button.onclick = () => chooseCamera(name);
   return button;
 }
 
-/** Returns a function that fetches the chosen camera's picture, draws it in `stage`, and gives its facts. */
-export function pictureStage(stage) {
+/** Shows the chosen camera in `stage`. `update` fetches and draws its picture, and gives its facts. `overlay` draws on it. */
+export function pictureStage(stage, overlay) {
   const canvas = element("canvas", { role: "img", "aria-label": "The camera's picture" });
   const note = element("p", { class: "empty" });
+  let shown = null;
+  let placed = null;
   stage.append(canvas, note);
-  return async () => {
+
+  function draw() {
+    placed = drawPicture(canvas, shown.image, shown);
+    overlay?.(placed);
+  }
+
+  async function update() {
     if (chosen == null) return null;
     try {
       const picture = await getPicture(chosen);
-      const image = await createImageBitmap(picture.jpeg);
-      drawPicture(canvas, image, picture);
-      image.close();
+      picture.image = await createImageBitmap(picture.jpeg);
+      shown?.image.close();
+      shown = picture;
+      draw();
       setText(note, picture.note ?? "");
       return picture;
     } catch (error) {
       setText(note, error instanceof Refusal ? error.message : "No picture");
       return null;
     }
-  };
+  }
+
+  return { canvas, draw, update, placed: () => placed };
 }
 
-/** Returns the pen, whose origin is the frame's corner, with that corner and the scale on the canvas. */
+/** Returns the pen, whose origin is the frame's corner, with the frame's size, and that corner and the scale on the canvas. */
 export function drawPicture(canvas, image, { width, height, boxes, edges, inspected, verdict }) {
   const pen = freshPen(canvas);
   const scale = Math.min(canvas.clientWidth / width, canvas.clientHeight / height);
@@ -73,7 +86,7 @@ export function drawPicture(canvas, image, { width, height, boxes, edges, inspec
     pen.fillStyle = colour("ground");
     pen.fillText(box.label, x + room, labelTop + 1.05 * rem());
   }
-  return { pen, scale, left, top };
+  return { pen, scale, left, top, width, height };
 }
 
 /** Hatches what was not inspected. `outlines` are in the frame's pixels; `width` and `height` are as drawn. */
@@ -91,10 +104,10 @@ function hatchOutside(pen, outlines, scale, width, height) {
   pen.restore();
 }
 
-const showLive = pictureStage(byId("live-picture"));
+const live = pictureStage(byId("live-picture"));
 
 export async function updateLivePicture() {
-  const picture = await showLive();
+  const picture = await live.update();
   const verdict = picture && !picture.note ? picture.verdict : "";
   if (verdict === "uninspected") setText(byId("live-picture").querySelector(".empty"), picture.reason ?? "");
   byId("live-verdict").dataset.result = verdict;

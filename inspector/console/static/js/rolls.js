@@ -4,7 +4,7 @@ import { get, refresh } from "./api.js";
 import { byId, element, setFacts, setList, setText } from "./dom.js";
 import { count, dateAndTime, labelTotals, metres, number, partsOf, per100, rollName, standing } from "./format.js";
 
-function reportLinks(key) {
+export function reportLinks(key) {
   const link = (ending, attributes) => element("a", { href: `api/rolls/${key}/report.${ending}`, ...attributes }, ending.toUpperCase());
   return element("span", { class: "links" }, link("html", { target: "_blank" }), link("csv", { download: "" }), link("json", { download: "" }));
 }

@@ -1,22 +1,21 @@
-// The view for aiming and focusing a camera. It needs no model.
+// The aids for aiming and exposing a camera: focus, edges, brightness, saturation and the line profile.
 
-import { colour, plot, rem } from "./canvas.js";
-import { byId, setText, setTile } from "./dom.js";
-import { number } from "./format.js";
-import { pictureStage } from "./picture.js";
+import { colour, plot, rem } from "../canvas.js";
+import { byId, setTile } from "../dom.js";
+import { number } from "../format.js";
 
 const MOST_SATURATED = 0.01; // a share of the pixels
 const BRIGHTNESS = [0.2, 0.8]; // leaves room for both dark and bright defects
 const IN_FOCUS = 0.9; // of the best seen
 
-const showPicture = pictureStage(byId("setup-picture"));
 const bestFocus = new Map();
+let latest;
 
-export async function updateSetup() {
-  const picture = await showPicture();
-  if (!picture) return;
-  const { width, height, bit_depth, frame, saturated, mean, edges } = picture;
-  setText(byId("setup-format"), `${width} × ${height} px · ${bit_depth} bits · frame ${number(frame)}`);
+/** Of the material in the latest picture, from 0 to 1. */
+export const brightness = () => latest?.mean;
+
+export function showAids(picture) {
+  const { width, saturated, mean, edges } = (latest = picture);
   drawProfile(picture);
   showFocus(picture);
 
@@ -30,7 +29,7 @@ export async function updateSetup() {
   });
   const advice = mean < BRIGHTNESS[0] ? "Dark: add light or exposure." : mean > BRIGHTNESS[1] ? "Bright: lower the exposure." : "";
   setTile("brightness", {
-    title: "Brightness of the material",
+    title: "Brightness",
     figure: number(100 * mean),
     unit: "% of the range",
     note: advice || "There is room for dark and bright defects.",

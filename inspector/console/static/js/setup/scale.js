@@ -1,0 +1,63 @@
+// The step that gives a camera its millimetres a pixel: from the printed target, or typed.
+
+import { colour, rem } from "../canvas.js";
+import { byId, onSubmit, setFacts, setText } from "../dom.js";
+import { dateAndTime, number } from "../format.js";
+import { chosenCamera } from "../picture.js";
+import { FIXED, act, finish, follow, numberIn, rounded } from "./actions.js";
+
+let outlines = []; // of the views of the target so far
+
+const percent = (share) => `${number(100 * share)}%`;
+
+function showResult(scale, calibration) {
+  const [across, along] = scale?.map(rounded) ?? [];
+  setFacts(byId("scale-facts"), [
+    ["Scale", scale && (across === along ? `${across} mm a pixel` : `${across} mm a pixel across, ${along} along`)],
+    ["From", scale && (calibration ? `${calibration.views} views of the target, ${dateAndTime(calibration.time)}` : "a typed number")],
+    ["Error", calibration && `about ${number(calibration.error_percent, 2)}%, or ${number(calibration.error_mm, 2)} mm`],
+  ]);
+}
+
+function showMeasuring(measuring) {
+  outlines = measuring?.camera === chosenCamera() ? measuring.outlines : [];
+  byId("measuring").hidden = !measuring;
+  if (!measuring) return;
+  const error = measuring.error_percent == null ? "" : `, error about ${number(measuring.error_percent, 2)}%`;
+  setText(byId("measuring-advice"), measuring.advice);
+  setText(byId("measuring-facts"), `${measuring.camera}: ${measuring.views} views, ${percent(measuring.covered)} of the frame${error}`);
+  byId("measuring-progress").value = measuring.covered;
+}
+
+export function showScale({ line }, { geometry, fixed }) {
+  const [scale, isFixed] = [geometry.mm_per_pixel, fixed.includes("mm_per_pixel")];
+  const calibration = line.scales?.[chosenCamera()]?.calibration;
+  showResult(line.calibrating ? null : scale, line.calibrating ? null : calibration);
+  showMeasuring(line.calibrating);
+  setText(byId("scale-fixed"), isFixed ? FIXED : "");
+  setText(byId("scale-failed"), line.calibrating ? "" : (line.calibration_failed ?? ""));
+  byId("scale-ways").hidden = isFixed || Boolean(line.calibrating);
+  byId("scale-measure").classList.toggle("primary", !scale);
+  byId("scale-skip").hidden = Boolean(scale || line.calibrating || geometry.motion?.endsWith("scan"));
+  const [across, along] = (calibration ? null : scale) ?? [];
+  follow(byId("scale-across"), across);
+  follow(byId("scale-along"), along === across ? null : along);
+}
+
+/** Shows where the target has been seen. */
+export function drawViews({ pen, scale }) {
+  Object.assign(pen, { strokeStyle: colour("good"), fillStyle: `${colour("good")}22`, lineWidth: 0.15 * rem() });
+  for (const outline of outlines) {
+    const path = new Path2D(`M${outline.map(([x, y]) => `${x * scale} ${y * scale}`).join("L")}z`);
+    pen.fill(path);
+    pen.stroke(path);
+  }
+}
+
+onSubmit("scale-target", () => act({ action: "calibrate", camera: chosenCamera(), square_mm: numberIn(byId("scale-square")) }));
+onSubmit("scale-typed", () => {
+  const across = numberIn(byId("scale-across"));
+  finish("scale", { mm_per_pixel: [across, numberIn(byId("scale-along")) ?? across] });
+});
+byId("measuring-stop").onclick = () => act({ action: "resume" });
+byId("scale-skip").onclick = () => finish("scale");

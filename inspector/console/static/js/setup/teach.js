@@ -1,0 +1,59 @@
+// The step that teaches an article: its name, the progress, and what was learnt or why nothing was.
+
+import { byId, element, onSubmit, setFacts, setList, setText } from "../dom.js";
+import { number } from "../format.js";
+import { act, follow } from "./actions.js";
+import { isTaught } from "./steps.js";
+
+let articles = [];
+
+function progressRow({ camera, frames, wanted, step }) {
+  const bar = element("progress", step && step !== "Learnt" ? {} : { value: frames, max: wanted });
+  return element("label", {}, `${camera}: ${step ?? `${frames} of ${wanted} frames`}`, bar);
+}
+
+function smallestDefect({ smallest_pixels: pixels, smallest_contrast: contrast }, scale) {
+  if (pixels == null) return null;
+  const size = scale ? `${number(pixels * Math.max(...scale), 1)} mm (${pixels} px)` : `${pixels} px`;
+  return `${size}, at ${number(100 * contrast)}% contrast`;
+}
+
+function showLesson(article, { lesson, geometry }) {
+  const rate = lesson?.camera_rate;
+  const speed = (frames) => number(frames, frames < 10 ? 1 : 0);
+  const facts = lesson && [
+    ["Detector", lesson.detector],
+    ["Smallest defect", smallestDefect(lesson, geometry.mm_per_pixel)],
+    ["Speed", `${speed(lesson.frames_per_second)} frames a second on a core${rate ? `; the camera gave ${speed(rate)}` : ""}`],
+    ["Learnt from", `${lesson.fitted_on} of ${lesson.frames} frames`],
+  ];
+  setFacts(byId("lesson-facts"), [["Article", article], ...(facts ?? [])]);
+  setText(byId("lesson-reason"), lesson?.reason ?? "");
+  const slow = "The camera is quicker than one core. If the trial misses frames, slow the camera or the line down.";
+  setText(byId("lesson-slow"), lesson && rate > lesson.frames_per_second ? slow : "");
+}
+
+function warnOfReplacing() {
+  const name = byId("teach-name").value.trim();
+  setText(byId("teach-replaces"), articles.includes(name) ? `This replaces the model of ${name}.` : "");
+}
+
+export function showTeach({ line }, setup) {
+  articles = line.articles;
+  const progress = Object.entries(line.setup).flatMap(([camera, each]) => (each.progress ? [{ camera, ...each.progress }] : []));
+  byId("teaching").hidden = !line.teaching;
+  setText(byId("teaching-name"), `Teaching ${line.teaching}. Keep good material running.`);
+  setList(byId("teaching-progress"), progress, progressRow);
+  byId("teach-failed").hidden = !line.teaching_failed;
+  setText(byId("teach-failure"), `Nothing was learnt. ${line.teaching_failed}`);
+  byId("lesson").hidden = !isTaught(line);
+  showLesson(line.article, setup);
+  byId("teach-form").hidden = Boolean(line.teaching);
+  byId("teach-submit").classList.toggle("primary", !isTaught(line));
+  follow(byId("teach-name"), line.article);
+  warnOfReplacing();
+}
+
+byId("teach-name").oninput = warnOfReplacing;
+onSubmit("teach-form", () => act({ action: "teach", article: byId("teach-name").value, frames: byId("teach-frames").valueAsNumber }));
+byId("teaching-stop").onclick = () => act({ action: "resume" });
