@@ -20,7 +20,7 @@ from inspector_models.kernels import Pixels, Plane
 from inspector_models.pixels import with_channels
 from inspector_models.prints.lattice import NoRepeatError
 from inspector_models.prints.learning import learn_repeat
-from inspector_models.prints.margins import blank_margins, with_margins
+from inspector_models.prints.margins import blank_margins, sides_with_edges, with_margins
 from inspector_models.prints.registration import measure_light, register
 from inspector_models.prints.removal import LEVEL, Unprinted, remove_print
 from inspector_models.prints.repeat import BLOCK, Repeat, coarse_image
@@ -67,7 +67,8 @@ class PrintDetector(Detector):
             raise NoRepeatError(f"{lost} of the {len(images)} images do not show the print that the others show")
 
         plain = {index: _in_frame(each, areas[index], images[index].shape) for index, each in unprinted.items()}
-        self.texture_ = TextureDetector(self.area).fit(list(plain.values()))
+        sides = sides_with_edges(self.repeat_, list(unprinted.values()))
+        self.texture_ = TextureDetector(self.area, sides).fit(list(plain.values()))
         self.texture_._samples = []
         suspects |= {list(plain)[index]: reason for index, reason in self.texture_.suspects_.items()}
         scores, before = self.texture_.held_out_scores_, self.texture_.model_.threshold
@@ -106,29 +107,27 @@ class PrintDetector(Detector):
         finding = self.texture_.inspect(
             _in_frame(frame, area, pixels.shape), 8, tuning, heat=heat, lap=lap, corrections=corrections
         )
-        if finding.fault is None:
-            flagged = (finding.score or 0) * tuning.sensitivity > 1
-            return finding if flagged else self._with_repeating_faults(finding, frame, area, pixels.shape, tuning, lap)
-        if finding.fault.startswith(_OTHER_TEXTURE):  # yet it shows the print: a fault in every repeat does that
-            whole = Finding(
-                0.0, edges=(area.rectangle[0], area.rectangle[0] + area.rectangle[2]), inspected=area.outlines
-            )
-            if (found := self._with_repeating_faults(whole, frame, area, pixels.shape, tuning, lap)).regions:
-                return found
-        return finding
-
-    def _with_repeating_faults(
-        self, finding: Finding, frame: Unprinted, area: Area, shape: tuple[int, ...], tuning: Tuning, lap: Lap
-    ) -> Finding:
-        used = _inspected_blocks(finding, frame, area)
-        averaged = Averaged.of(frame, used, self.repeat_)
-        if (score := self.limit_.score(averaged)) * tuning.sensitivity > 1:
-            shapes = [
-                each.placed(*area.rectangle[:2]) for each in self.limit_.shapes(averaged, frame, used, self.repeat_)
-            ]
-            finding = replace(finding, regions=regions_of(shapes, (shape[0], shape[1]), tuning.min_size))
+        # A frame that shows the print, yet seems another material, may have a fault in every repeat.
+        crowded = (finding.fault or "").startswith(_OTHER_TEXTURE)
+        if (finding.fault and not crowded) or (finding.score or 0) * tuning.sensitivity > 1:
+            return finding
+        x, y, width, _ = area.rectangle
+        judged = Finding(0.0, edges=(x, x + width), inspected=area.outlines) if crowded else finding
+        averaged = Averaged.of(frame, _inspected_blocks(judged, frame, area), self.repeat_)
+        score, shapes = self.limit_.score(averaged), []
+        if score * tuning.sensitivity > 1:
+            shapes = self.limit_.shapes(averaged, frame, self.repeat_)
+        elif crowded:
+            shapes = self.limit_.spot_shapes(averaged)
         lap("faults in every repeat")
-        return replace(finding, score=max(finding.score or 0, score))
+        if shapes:
+            regions = regions_of(
+                [shape.placed(x, y) for shape in shapes], (len(pixels), pixels.shape[1]), tuning.min_size
+            )
+            judged = replace(judged, regions=regions)
+        if crowded and not judged.regions:
+            return finding
+        return replace(judged, score=max(judged.score or 0, score, *(shape.score for shape in shapes)))
 
     def _alarm_level(self) -> tuple[Tail, float]:
         return self.texture_._alarm_level()

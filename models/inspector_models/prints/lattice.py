@@ -12,8 +12,10 @@ from inspector_models.kernels import Pixels, Plane
 MIN_REPEAT = 14  # pixels; a finer pattern is a weave, and cancels in the texture detector
 MAX_REPEAT = 2048
 _STEP = 2  # pixels to each sample of an autocorrelation
-_MAX_LAG, _MIN_OVERLAP = 0.7, 0.25  # shares of the image's side, and of its area
-_MIN_PEAK = 0.5  # a lower correlation is chance, or a pattern too irregular to compare with its repeat
+_MAX_LAG, _MIN_OVERLAP = 0.7, 0.25  # of a short shift: shares of the image's side, and of its area
+_MIN_OVERLAP_SIDE, _MIN_OVERLAP_AREA = 12, 160**2  # of any shift, in pixels
+_MAX_STRETCH = 0.06  # between two images, as a share of a step
+_MIN_PEAK = 0.35  # a lower correlation is chance, or a pattern too irregular to compare with its repeat
 _NEAR_BEST = 0.9  # of the highest peak: the shortest step that reaches this is the repeat
 _MIN_SINE = 0.2  # of the angle between two steps that do not lie on one line
 _RIDGE, _MIN_RIDGE_LENGTH, _MIN_RIDGE_RATIO = 0.8, 40, 5  # stripes: a share of the best peak, pixels, length to width
@@ -32,6 +34,11 @@ class Lattice(NamedTuple):
     def area(self) -> float:
         return abs(float(np.linalg.det(self.steps)))
 
+    def lies_on(self, steps: NDArray[np.float64]) -> bool:
+        """Whether its steps are whole numbers of these, but for stretch."""
+        counts = np.linalg.solve(steps, self.steps)
+        return bool(np.abs(counts - np.rint(counts)).max() < _MAX_STRETCH * np.abs(counts).max())
+
 
 def autocorrelation(pixels: Pixels) -> Plane:
     """The correlation, from -1 to 1, of an image with itself at each shift. No shift is in the middle.
@@ -44,15 +51,23 @@ def autocorrelation(pixels: Pixels) -> Plane:
     light = cv2.resize(cv2.resize(half, (3, 3), interpolation=cv2.INTER_AREA), (columns, rows))
     planes = (half / (light + 1) - 1).reshape(rows, columns, -1).transpose(2, 0, 1)
     planes = planes - planes.mean(axis=(1, 2), keepdims=True)
-    down, across = (np.arange(-reach, reach + 1) for reach in (int(_MAX_LAG * rows), int(_MAX_LAG * columns)))
+    down, across = (np.arange(1 - side, side) for side in (rows, columns))
     size = cv2.getOptimalDFTSize(rows + down[-1]), cv2.getOptimalDFTSize(columns + across[-1])
     power = sum(np.abs(np.fft.rfft2(plane, size)) ** 2 for plane in planes)
     products = np.fft.irfft2(power, size)[np.ix_(down, across)]
     sums = cv2.integral(np.square(planes).sum(axis=0), sdepth=cv2.CV_64F)
     by_rows = sums[rows + down.clip(max=0)] - sums[down.clip(min=0)]
     energies = by_rows[:, columns + across.clip(max=0)] - by_rows[:, across.clip(min=0)]
-    overlap = np.outer(1 - abs(down) / rows, 1 - abs(across) / columns)
+    tall, wide = ((side - abs(lags)) * _STEP for side, lags in ((rows, down), (columns, across)))
+    overlap = np.outer(tall * (tall >= _MIN_OVERLAP_SIDE), wide * (wide >= _MIN_OVERLAP_SIDE))
     correlation = products / np.sqrt(np.abs(energies * energies[::-1, ::-1]) + 1e-9)
+    return np.asarray(correlation * (overlap >= min(_MIN_OVERLAP_AREA, _MIN_OVERLAP * overlap.max())), np.float32)
+
+
+def short_lags(correlation: Plane) -> Plane:
+    """An autocorrelation at the shifts that leave a wide overlap; 0 at the others."""
+    down, across = (np.abs(np.linspace(-1, 1, side)) for side in correlation.shape)
+    overlap = np.outer((1 - down) * (down <= _MAX_LAG), (1 - across) * (across <= _MAX_LAG))
     return np.asarray(correlation * (overlap >= _MIN_OVERLAP), np.float32)
 
 
@@ -113,5 +128,6 @@ def _vertex(three: Plane) -> float:
 
 def _reduced(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArray[np.float64]:
     """Steps of the same lattice that are nearer a right angle. The one that lies more across the frame comes first."""
-    second = second - np.rint(first @ second / (first @ first)) * first
+    for _ in range(2):
+        first, second = second - np.rint(first @ second / (first @ first)) * first, first
     return np.column_stack(sorted((first, second), key=lambda step: abs(step[1]) / np.hypot(*step)))

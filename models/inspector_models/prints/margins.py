@@ -18,7 +18,10 @@ from inspector_models.prints.repeat import BLOCK, STEP, Repeat
 _BANDS = 3  # of rows; most of them must differ, so that one defect is no margin
 _TIMES_USUAL, _MIN_CONTRAST = 1.5, 0.05  # a column differs by this many times the median column, and this much more
 _MIN_DEPTH, _MIN_SHARE = 12, 0.6  # pixels of margin, and the share of the training images that must show as much
+_MIN_EDGE_SHARE = 0.3  # of the training images, as for plain material
+_CLEAR = 2.0  # times that, somewhere in a margin that is learnt; light that falls off steeply leaves less
 _MIN_GAP = 12  # pixels
+_UNSEEN_GAP = 48  # pixels more, in a long repeat: on another roll the print may end beside other motifs
 _CLEARANCE = 6  # pixels more that are blanked, since the web's edge and its print do not move quite alike
 _BLANK = 5  # grey level
 
@@ -30,40 +33,53 @@ def _drift(frame: Unprinted, rows: NDArray[np.int_]) -> NDArray[np.float64]:
     return np.asarray(np.interp(len(frame.pixels) / 2, corners, shifts) - np.interp(rows, corners, shifts))
 
 
-def _differing(frame: Unprinted) -> list[NDArray[np.intp]]:
-    """For the left side and the right: how far in each column ends that differs from the print, in pixels."""
+def _differences(frame: Unprinted) -> list[NDArray[np.float32]]:
+    """From the left side and the right to the middle: how each column differs from the print. Over 1, it does."""
     sizes = np.abs(frame.contrasts()).mean(axis=2)
     rows, columns = np.indices(sizes.shape, np.float32)
     columns += _drift(frame, np.arange(len(sizes)) * STEP)[:, None] / STEP
     straight = cv2.remap(sizes, columns, rows, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
     profile = np.sort([band.max(axis=0) for band in np.array_split(straight, _BANDS)], axis=0)[_BANDS // 2]
-    differs = profile > _TIMES_USUAL * np.median(profile[len(profile) // 4 : -len(profile) // 4]) + _MIN_CONTRAST
-    return [(np.flatnonzero(side[: len(side) // 2]) + 1) * STEP for side in (differs, differs[::-1])]
+    profile /= _TIMES_USUAL * np.median(profile[len(profile) // 4 : -len(profile) // 4]) + _MIN_CONTRAST
+    return [side[: len(side) // 2] for side in (profile, profile[::-1])]
 
 
-def _gaps(ends: NDArray[np.intp], widest: float) -> NDArray[np.intp]:
+def _gaps(differences: NDArray[np.float32], widest: float) -> NDArray[np.intp]:
     """The steps from the frame's side to each differing column in turn, up to the first that is too wide."""
-    steps = np.diff(ends, prepend=0)
+    steps = np.diff(np.flatnonzero(differences > 1), prepend=-1) * STEP
     return steps[np.maximum.accumulate(steps) <= widest]
 
 
 def with_margins(repeat: Repeat, good: Sequence[Unprinted]) -> Repeat:
     """The repeat, with the gap to allow on each side where the `good` frames show a margin."""
     widest, allowed = int(repeat.extent[0]) + STEP, [0, 0]
-    for side, frames in enumerate(zip(*map(_differing, good), strict=True)):
-        runs = [gaps for ends in frames if (gaps := _gaps(ends, widest)).sum() >= _MIN_DEPTH]
+    for side, frames in enumerate(zip(*map(_differences, good), strict=True)):
+        clear = [each for each in frames if each[: widest // STEP].max() > _CLEAR]
+        runs = [gaps for each in clear if (gaps := _gaps(each, widest)).sum() >= _MIN_DEPTH]
         if len(runs) >= _MIN_SHARE * len(good):
-            allowed[side] = _MIN_GAP + min(int(1.5 * np.quantile([gaps.max() for gaps in runs], 0.9)), widest)
+            seen = int(1.5 * np.quantile([gaps.max() for gaps in runs], 0.9))
+            allowed[side] = _MIN_GAP + min(max(seen, min(widest // 4, _UNSEEN_GAP)), widest)
     return replace(repeat, left_gap=allowed[0], right_gap=allowed[1])
+
+
+def sides_with_edges(repeat: Repeat, good: Sequence[Unprinted]) -> list[bool]:
+    """Whether the print ends within the `good` frames at the left, right, top and bottom. Dim light is no such end."""
+    shown = []
+    for frame in good:
+        sizes = np.abs(frame.contrasts()).mean(axis=2)
+        ends = [sizes.mean(axis=axis)[::way][: _MIN_DEPTH // STEP].max() for axis in (0, 1) for way in (1, -1)]
+        shown.append(np.array(ends) > _TIMES_USUAL * np.median(sizes) + _MIN_CONTRAST)
+    gaps = np.array([repeat.left_gap, repeat.right_gap, 0, 0])
+    return [bool(each) for each in (np.mean(shown, axis=0) >= _MIN_EDGE_SHARE) | (gaps > 0)]
 
 
 def blank_margins(frame: Unprinted, repeat: Repeat) -> None:
     """In place."""
     drift, sides = _drift(frame, np.arange(len(frame.pixels))), (frame.pixels, frame.pixels[:, ::-1])
-    for pixels, sign, ends, gap in zip(
-        sides, (1, -1), _differing(frame), (repeat.left_gap, repeat.right_gap), strict=True
+    for pixels, sign, differences, gap in zip(
+        sides, (1, -1), _differences(frame), (repeat.left_gap, repeat.right_gap), strict=True
     ):
-        if depth := _gaps(ends, gap).sum():
+        if depth := _gaps(differences, gap).sum():
             depths = depth + _CLEARANCE + sign * drift
             outer = pixels[:, : max(int(depths.max()), 0)]
             outer[np.arange(outer.shape[1]) < depths[:, None]] = _BLANK

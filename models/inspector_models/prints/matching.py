@@ -15,6 +15,11 @@ _NOISE, _PRINT_NOISE = 0.03**2, 0.02  # a good block's residue: shares of the sq
 _DAMPING = 2.0  # in 1 / square pixels: a block moves only as far as its certainty outweighs this
 _MAX_MOVE = 2.5  # pixels in one step
 _SLOPE_RIDGE = 20.0  # the first few blocks must not set the slopes alone
+_MAX_SAY = 10 * _DAMPING
+_ALONE = 5 * _DAMPING  # neighbours that are less certain than this, all together, do not say where a block lies
+_POOR_FIT = 3.0  # times a good block's residue
+# Where a block that is alone is looked for in turn, until it fits. A match finds a motif from about 3 pixels away.
+_STARTS = 4.0 * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)])
 _SIDE = BLOCK // STEP
 
 
@@ -43,11 +48,13 @@ def _match_block(
     out: Floats,
     facts: Plane,
     samples: Plane,
+    alone: bool,
 ) -> None:
     """Regress the block on the print and its slopes: image = gain * (print + slopes . move).
 
-    `plane` is the shift in x with its slopes, then that in y. `out` gets the move, then its certainty (xx, xy, yy).
-    `samples` is room to work in.
+    `plane` is the shift in x with its slopes, then that in y. `out` gets the move, its certainty (xx, xy, yy), and
+    the residue over that of a good block. `samples` is room to work in. A block that is `alone` moves however badly
+    it fits, since it may have started far off.
     """
     middle_x, middle_y = (column + 0.5) * BLOCK, (row + 0.5) * BLOCK
     table_x, table_y = in_table(geometry, middle_x + plane[0], middle_y + plane[3])
@@ -98,7 +105,9 @@ def _match_block(
     explained = (c * gx * gx - 2 * hxy * gx * gy + a * gy * gy) / (a * c - hxy * hxy)
     weight = image.shape[2] * noise / (noise + max(residue - explained, 0) * share) ** 2
     out[2], out[3], out[4] = weight * hxx, weight * hxy, weight * hyy
-    a, b, c = out[2] + _DAMPING, out[3], out[4] + _DAMPING
+    out[5] = (residue - explained) * share / noise
+    weight = image.shape[2] / noise if alone else weight
+    a, b, c = weight * hxx + _DAMPING, weight * hxy, weight * hyy + _DAMPING
     out[0] = min(max(weight * (c * gx - b * gy) / (a * c - b * b), -_MAX_MOVE), _MAX_MOVE)
     out[1] = min(max(weight * (a * gy - b * gx) / (a * c - b * b), -_MAX_MOVE), _MAX_MOVE)
 
@@ -110,13 +119,13 @@ def match_blocks(
     """One step from `warp`: each block's shift (x, y), its certainty (xx, xy, yy), and its (channels, 5) statistics."""
     rows, columns = warp.shape[0] - 1, warp.shape[1] - 1
     shifts, certainties = np.empty((rows, columns, 2)), np.empty((rows, columns, 3))
-    facts, plane, out = np.empty((rows, columns, image.shape[2], 5), f32), np.empty(6), np.empty(5)
+    facts, plane, out = np.empty((rows, columns, image.shape[2], 5), f32), np.empty(6), np.empty(6)
     samples = np.empty((image.shape[2], 4, _SIDE**2), f32)
     for row in range(rows):
         for column in range(columns):
             plane[0], plane[1], plane[2] = in_block(warp, row, column, 0)
             plane[3], plane[4], plane[5] = in_block(warp, row, column, 1)
-            _match_block(image, table, geometry, gain, row, column, plane, out, facts[row, column], samples)
+            _match_block(image, table, geometry, gain, row, column, plane, out, facts[row, column], samples, False)
             shifts[row, column, 0], shifts[row, column, 1] = plane[0] + out[0], plane[3] + out[1]
             for term in range(3):
                 certainties[row, column, term] = out[2 + term]
@@ -136,12 +145,13 @@ def follow_print(
     """Each block's shift and certainty, in rings outwards from the block `seed`, whose `shift` is roughly known.
 
     A block starts from the mean of its matched neighbours, carried on by the slopes of all blocks so far. No step is
-    longer than a block, so the match cannot slip by a repeat however far the web is stretched.
+    longer than a block, so the match cannot slip by a repeat however far the web is stretched. A motif that lies
+    alone on bare ground is searched for, since nothing near it was measured.
     """
     (rows, columns), (seed_row, seed_column) = grid, seed
     shifts, certainties, says = np.zeros((rows, columns, 2)), np.zeros((rows, columns, 3)), np.zeros((rows, columns))
     moments, system, whole, plane = np.zeros((6, 5)), np.empty((6, 7)), np.zeros(6), np.zeros(6)
-    out, terms, facts = np.empty(5), np.empty(5), np.empty((image.shape[2], 5), f32)
+    out, terms, facts = np.empty(6), np.empty(5), np.empty((image.shape[2], 5), f32)
     samples = np.empty((image.shape[2], 4, _SIDE**2), f32)
     for ring in range(max(seed_row, rows - 1 - seed_row, seed_column, columns - 1 - seed_column) + 1):
         for row in range(max(seed_row - ring, 0), min(seed_row + ring + 1, rows)):
@@ -150,24 +160,31 @@ def follow_print(
             ):
                 if not 0 <= column < columns:
                     continue
-                total, x, y = 1e-9, 1e-9 * shift[0], 1e-9 * shift[1]
+                total, certain, x, y = 1e-9, 0.0, 1e-9 * shift[0], 1e-9 * shift[1]
                 for i in range(max(row - 1, 0), min(row + 2, rows)):
                     for j in range(max(column - 1, 0), min(column + 2, columns)):
-                        total += says[i, j]
+                        total, certain = total + says[i, j], certain + max(says[i, j] - 1, 0)
                         x += says[i, j] * (shifts[i, j, 0] + whole[1] * (column - j) + whole[2] * (row - i))
                         y += says[i, j] * (shifts[i, j, 1] + whole[4] * (column - j) + whole[5] * (row - i))
                 for term in range(6):
                     plane[term] = whole[term] / BLOCK
-                plane[0], plane[3] = x / total, y / total
-                for _ in range(3):
-                    _match_block(image, table, geometry, gain, row, column, plane, out, facts, samples)
-                    plane[0], plane[3] = plane[0] + out[0], plane[3] + out[1]
-                    if abs(out[0]) + abs(out[1]) < 1:
+                alone, least = certain < _ALONE, 0.0
+                for start in range(len(_STARTS) if alone else 1):
+                    plane[0], plane[3] = x / total + _STARTS[start, 0], y / total + _STARTS[start, 1]
+                    for _ in range(3):
+                        _match_block(image, table, geometry, gain, row, column, plane, out, facts, samples, alone)
+                        plane[0], plane[3] = plane[0] + out[0], plane[3] + out[1]
+                        if abs(out[0]) + abs(out[1]) < 1:
+                            break
+                    if start == 0 or out[5] < least:
+                        least, shifts[row, column, 0], shifts[row, column, 1] = out[5], plane[0], plane[3]
+                        for term in range(3):
+                            certainties[row, column, term] = out[2 + term]
+                    if least < _POOR_FIT or facts[0, PRINT_VARIANCE] < _NOISE * facts[0, PRINT_MEAN] ** 2:
                         break
-                shifts[row, column, 0], shifts[row, column, 1] = plane[0], plane[3]
-                for term in range(3):
-                    certainties[row, column, term] = out[2 + term]
-                says[row, column] = 1 + min(out[2] + out[4], 10 * _DAMPING)
+                if alone and least >= _POOR_FIT:  # a defect, or background: it must not lead the next blocks astray
+                    shifts[row, column, 0], shifts[row, column, 1] = x / total, y / total
+                says[row, column] = 1 + min(certainties[row, column, 0] + certainties[row, column, 2], _MAX_SAY)
                 weighted_shift(shifts[row, column], certainties[row, column], 1.0, terms)
                 across, down = float(column - seed_column), float(row - seed_row)
                 for power, factor in enumerate((1.0, across, down, across * across, across * down, down * down)):

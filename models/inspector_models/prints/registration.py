@@ -55,9 +55,13 @@ def _offset(image: Plane, warp: Floats, repeat: Repeat, used: Plane, *, finely: 
 def _measured(image: Plane, repeat: Repeat, gain: float, warp: Floats, shown: Plane) -> Registration:
     shifts, certainties, statistics = match_blocks(image, repeat.coarse_table, repeat.geometry, gain, warp)
     statistics *= shown[..., None, None]
+    return Registration(warp, shifts, certainties, statistics, match_of(statistics))
+
+
+def match_of(statistics: Plane) -> float:
+    """`Registration.match`, of some blocks."""
     _, _, variance, print_variance, covariance = statistics.sum(axis=2).transpose(2, 0, 1)
-    match = (covariance.clip(0) ** 2 / (variance + 1e-7)).sum() / (print_variance.sum() + 1e-9)
-    return Registration(warp, shifts, certainties, statistics, float(match))
+    return float((covariance.clip(0) ** 2 / (variance + 1e-7)).sum() / (print_variance.sum() + 1e-9))
 
 
 def fit_warp(shifts: Floats, certainties: Floats, earlier: Floats, smoothing: float) -> Floats:

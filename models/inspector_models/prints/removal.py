@@ -8,14 +8,13 @@ from numpy.typing import NDArray
 
 from inspector_models.kernels import Pixels, Plane, f32, kernel
 from inspector_models.prints.registration import Light
-from inspector_models.prints.repeat import BLOCK, STEP, Geometry, Repeat, coarse_image, in_table
+from inspector_models.prints.repeat import BLOCK, DARK, STEP, Geometry, Repeat, coarse_image, in_table
 from inspector_models.prints.warp import Floats, in_block
 
 LEVEL = 100  # the 8-bit grey level of good material under the light of training; it leaves room for bright defects
 _FADE = 6  # pixels at each border in which differences fade in: a skewed weave that is cut off looks like a line
-_RUN = (
-    BLOCK // 2
-)  # pixels of a row that are read from neighbouring samples of the tables, which lets the loop vectorise
+_UNSURE = 12  # pixels at each border in which the knee does not count: a sliver of a motif is too little to match
+_RUN = BLOCK // 2  # pixels of a row that are read from neighbouring samples of the tables, so that the loop vectorises
 
 
 class Unprinted(NamedTuple):
@@ -42,16 +41,19 @@ def _remove(
     picture: Plane,
     weights: Plane,
     gains: Plane,
-    offsets: Plane,
+    means: Plane,
     contrast: float,
+    knee: float,
 ) -> NDArray[np.uint8]:
-    """`lines`, `gains` (a row for each of `Light.gains`) and `offsets` (one row) have their channels side by side."""
+    """`lines`, `gains` (a row for each of `Light.gains`) and `means` (one row) have their channels side by side."""
     (height, length), channels = lines.shape, picture.shape[2]
     prints, scales, stride = picture.ravel(), weights.ravel(), np.uint64(picture.shape[1] * channels)
     last, beside = np.uint64(len(prints)) - stride - np.uint64((_RUN + 2) * channels), np.uint64(channels)
     ramp = (np.arange(_RUN * channels) // channels - (_RUN - 1) / 2).astype(f32)
     out, expected, weight = np.empty((height, length), np.uint8), np.empty(length, f32), np.empty(length, f32)
-    planes = np.empty((warp.shape[1] - 1, 6))
+    planes, from_side = np.empty((warp.shape[1] - 1, 6)), np.empty(length, f32)
+    for x in range(length):
+        from_side[x] = min(x, length - 1 - x) // channels + 1
     for y in range(height):
         row = y // BLOCK
         for column in range(len(planes) if y % BLOCK == 0 else 0):
@@ -80,25 +82,26 @@ def _remove(
         place = (y + 0.5) / BLOCK + 0.5
         above, below, share = gains[int(place)], gains[int(place) + 1], f32(place - int(place))
         source, line, per_level = lines[y], out[y], f32(1 / white)
-        fade = f32(min((min(y, height - 1 - y) + 1) / _FADE, 1))
-        for x in range(min(_FADE * channels, length)):
-            weight[x] *= f32((x // channels + 1) / _FADE)
-            weight[length - 1 - x] *= f32((x // channels + 1) / _FADE)
+        from_end = f32(min(y, height - 1 - y) + 1)
         for x in range(length):
             gain = above[x] + share * (below[x] - above[x])
-            difference = source[x] * per_level - gain * (offsets[x] + f32(contrast) * expected[x])
-            line[x] = np.int32(
-                min(max((gain + difference * weight[x] * fade) * f32(LEVEL) + f32(0.5), f32(0)), f32(255))
-            )
+            difference = source[x] * per_level - gain * (means[x] + f32(contrast) * (expected[x] - means[x]))
+            scaled, depth = difference * weight[x], min(from_side[x], from_end)
+            usual = min(max(scaled, -f32(knee) * gain), f32(knee) * gain) if depth > _UNSURE else scaled
+            level = (expected[x] + f32(DARK) * means[x]) * f32(1 / (1 + DARK))
+            left = (usual + (scaled - usual) / min(level * weight[x], f32(1))) * min(depth * f32(1 / _FADE), f32(1))
+            line[x] = np.int32(min(max((gain + left) * f32(LEVEL) + f32(0.5), f32(0)), f32(255)))
     return out
 
 
 def remove_print(pixels: Pixels, white: float, warp: Floats, light: Light, repeat: Repeat) -> NDArray[np.uint8]:
-    """LEVEL * (gain + (frame - lit print) / scale), in the shape of `pixels`."""
+    """LEVEL * (gain + (frame - lit print) / scale), in the shape of `pixels`.
+
+    What lies past the repeat's knee is divided by the print's tone instead: a missing thin line is all edge.
+    """
     rows, columns = light.gains.shape[:2]
     gains = np.array(cv2.resize(light.gains, (columns * BLOCK, rows))[:, BLOCK:], f32).reshape(rows, -1)
-    offsets = np.tile((1 - light.contrast) * repeat.means, pixels.shape[1])
+    means = np.tile(repeat.means, pixels.shape[1])
     lines, tables = np.ascontiguousarray(pixels).reshape(len(pixels), -1), (repeat.picture_table, repeat.weight_table)
-    return _remove(lines, float(white), warp, repeat.geometry, *tables, gains, offsets, light.contrast).reshape(
-        pixels.shape
-    )
+    plain = _remove(lines, float(white), warp, repeat.geometry, *tables, gains, means, light.contrast, repeat.knee)
+    return plain.reshape(pixels.shape)

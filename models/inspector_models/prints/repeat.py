@@ -14,6 +14,7 @@ BLOCK = 32  # pixels each way that are matched with the print as one
 STEP, FIRST_SAMPLE = 4, 0.5  # of a coarse image: pixels between its samples, and where the first one lies
 COARSE_BLUR = 2.06  # pixels: the standard deviation of the blur in `coarse_image`
 MAX_SLOPE = 0.15  # of stretch or skew within a block; it keeps every look-up inside the tables
+DARK = 0.15  # of the mean, added to the print's tone so that noise in dark ink stays small
 _RIM = BLOCK + 8  # pixels around one repeat in a table
 _MIN_BINS = 16
 _LIKE = 0.6  # a correlation
@@ -65,6 +66,7 @@ class Repeat:
     usual_contrast: float = 1.0  # see `coarse_contrast`
     least_contrast: float = 0.5  # times the usual: a frame is followed this far, and a paler print is a defect
     most_contrast: float = 2.0
+    knee: float = 10.0  # a scaled difference past this is more than an edge strays by, and the rest counts in full
     left_gap: int = 0  # see `margins.py`; 0 where the print runs out of the frame on that side
     right_gap: int = 0
 

@@ -1,7 +1,7 @@
 """The texture detector, for cloth, paper and other even material."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -27,7 +27,7 @@ from inspector_models.texture.decision.wide_stains import deepest_dip, wide_stai
 from inspector_models.texture.features.pyramid import Pyramid
 from inspector_models.texture.fitting import fit_model
 from inspector_models.texture.material.cutting import cut_material
-from inspector_models.texture.material.layout import SIDES, cut
+from inspector_models.texture.material.layout import EVERY_SIDE, SIDES, cut
 from inspector_models.texture.material.limits import load_edge_kernels
 from inspector_models.texture.material.new_edges import find_new_edges
 from inspector_models.texture.material.patch import MIN_SIDE, Patch
@@ -48,8 +48,13 @@ class TextureDetector(Detector):
     takes_crops = True
     model_: TextureModel
 
+    def __init__(self, area: Tuning | None = None, sides: Sequence[bool] = EVERY_SIDE) -> None:
+        """Training looks for the material's edges only at these `sides`: left, right, top and bottom."""
+        super().__init__(area)
+        self._sides = sides
+
     def _fit(self, images: list[Pixels]) -> dict[int, str]:
-        self.model_, suspects, self.held_out_scores_ = fit_model(images, self.bit_depth_, self.area)
+        self.model_, suspects, self.held_out_scores_ = fit_model(images, self.bit_depth_, self.area, self._sides)
         return suspects
 
     def _inspect(

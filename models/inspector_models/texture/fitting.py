@@ -73,11 +73,11 @@ def _suspects(peaks: Sequence[Peaks], signatures: Sequence[Signature], colour: b
 
 
 def fit_model(
-    frames: Sequence[Pixels], bit_depth: int, area: Tuning
+    frames: Sequence[Pixels], bit_depth: int, area: Tuning, sides: Sequence[bool]
 ) -> tuple[TextureModel, dict[int, str], dict[int, float]]:
     """A model; the images that were left out, with why; and the held-out scores of the others."""
     colour = frames[0].ndim == 3
-    layout = Layout.fit(frames, bit_depth)
+    layout = Layout.fit(frames, bit_depth, sides)
     limits = EdgeLimits.fit(layout, frames, bit_depth)
     patches = [cut_material(frame, bit_depth, layout, limits, area)[0] for frame in frames]
     check_exposure([patch.pixels for patch in patches], bit_depth)

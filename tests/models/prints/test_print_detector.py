@@ -132,4 +132,64 @@ def test_real_checked_cloth(data):
     detector = create_detector("prints").fit(read("train/good"))
     assert detector.facts()["false_alarm_rate"] == pytest.approx(0.01)
     assert sum(is_good(detector.inspect(pixels)) for pixels in read("test/good")) >= 15
-    assert sum(bool(detector.inspect(pixels).regions) for pixels in read("test/defect")) >= 24
+    assert sum(bool(detector.inspect(pixels).regions) for pixels in read("test/defect")) >= 25
+
+
+def test_a_blocked_screen_on_pinstripes_is_boxed_though_the_stripes_have_no_step_along():
+    article, detector = trained_on_random("pinstripes", 7)
+    assert len(detector.inspect(article.frame(60, "blocked")[0]).regions) > 5
+
+
+@pytest.mark.parametrize("style", ["pinstripes", "tartan"])
+def test_an_ink_of_thin_lines_that_is_out_of_register_throughout_is_found(style):
+    article, detector = trained_on_random(style, 7)
+    assert all(detector.inspect(article.frame(number, "slipped")[0]).regions for number in range(5000, 5003))
+
+
+def test_light_that_falls_off_steeply_is_no_edge():
+    light = 1 - 0.32 * (np.linspace(-0.8, 1.2, 480) ** 2 + 0.4 * np.linspace(-1, 1, 360)[:, None] ** 2)
+    frames = [lit(pixels, light) for pixels in cloth(16, print="dots", **WEB)]
+    detector = create_detector("prints").fit(frames[:12])
+    assert detector.facts()["edges"] == []
+    assert all(is_good(detector.inspect(pixels)) for pixels in frames[12:])
+
+
+def test_a_bare_selvedge_passes_beside_other_motifs_than_in_training():
+    def frames(count, seed):
+        printed, plain = cloth(count, seed=seed, print="figured"), cloth(count, seed=seed, margin=30)
+        return [np.hstack([p[:, :80], q[:, 80:560], p[:, 560:]]) for p, q in zip(plain, printed, strict=True)]
+
+    detector = create_detector("prints").fit(frames(10, 0))
+    assert all(is_good(detector.inspect(pixels)) for pixels in frames(2, 4))
+
+
+def test_a_web_that_runs_sideways():
+    frames = [pixels.T.copy() for pixels in cloth(14, print="dots", margin=50, wander=10, **WEB)]
+    detector = create_detector("prints").fit(frames[:12])
+    assert detector.facts()["edges"] == ["top", "bottom"]
+    assert all(is_good(detector.inspect(pixels)) for pixels in frames[12:])
+
+
+def test_motifs_far_apart_on_bare_ground_are_followed():
+    article = RandomPrint("polka", 2)
+    article.steps, ring = np.diag([200.0, 180.0]), cv2.circle(np.zeros((570, 570), np.float32), (99, 99), 50, 1, 9)
+    article.covers = [cv2.GaussianBlur(ring, (0, 0), 2)]
+    detector = create_detector("prints").fit([article.frame(number)[0] for number in range(12)])
+    assert np.abs(np.subtract(detector.facts()["repeat"], article.steps)).max() < 4
+    assert all(is_good(detector.inspect(article.frame(number)[0])) for number in range(50, 62))
+    pixels, box = article.frame(70, "missing")
+    assert is_found(detector.inspect(pixels), [box])
+
+
+def test_a_repeat_nearly_as_long_as_a_line_scan_frame():
+    frames = cloth(14, print="figured", print_repeat=220, **WEB | {"width": 1280, "height": 256})
+    detector = create_detector("prints").fit(frames[:12])
+    assert np.abs(np.subtract(detector.facts()["repeat"], np.diag([220, 220]))).max() < 4
+    assert all(is_good(detector.inspect(pixels)) for pixels in frames[12:])
+
+
+@pytest.mark.parametrize("name", ["bottle", "casting", "transistor"])
+def test_one_real_part_in_each_frame_is_no_print(data, name):
+    paths = sorted((data / "parts" / name / "train" / "good").iterdir())[:10]
+    with pytest.raises(NoRepeatError):
+        create_detector("prints").fit([cv2.imread(str(path), 0) for path in paths])

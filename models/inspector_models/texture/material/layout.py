@@ -21,6 +21,7 @@ MIN_BACKGROUND = 12  # pixels; less is a rim or a stripe of the material itself,
 _PART_SHIFT = 0.25  # of the frame: on a part, a step further in than this past the edges of training is a marking
 _ANY_SELVEDGE = (1 << 16, 1 << 16)
 SIDES = ("left", "right", "top", "bottom")
+EVERY_SIDE = (True,) * len(SIDES)
 
 
 def _measure_sides(
@@ -109,20 +110,21 @@ class Layout:
     ]  # the material's tone as a share of white, and its contrast across and along; logarithms
 
     @classmethod
-    def fit(cls, images: Sequence[Pixels], bit_depth: int) -> Self:
+    def fit(cls, images: Sequence[Pixels], bit_depth: int, allowed: Sequence[bool] = EVERY_SIDE) -> Self:
         greys = [grey_of(image) for image in images]
         layout = cls(np.zeros((4, 3)), learn_material_profile(greys, bit_depth))
-        layout = layout._with_sides_of(greys, bit_depth)
-        return layout._with_sides_of(greys, bit_depth) if layout.is_part else layout  # a part is searched differently
+        layout = layout._with_sides_of(greys, bit_depth, allowed)
+        # A part is searched differently.
+        return layout._with_sides_of(greys, bit_depth, allowed) if layout.is_part else layout
 
-    def _with_sides_of(self, greys: Sequence[Pixels], bit_depth: int) -> Self:
+    def _with_sides_of(self, greys: Sequence[Pixels], bit_depth: int, allowed: Sequence[bool]) -> Self:
         layout, found = type(self)(np.zeros((4, 3)), self.material_profile), []
         for grey in greys:
             sides = np.concatenate([np.median(both, axis=1) for both in self.measure_sides(grey, bit_depth)])
             found.append(np.column_stack([sides, sides[:, 0] / np.repeat(grey.shape[::-1], 2)]))
         for side, (outer, inner, clearness, share) in enumerate(np.transpose(found, (1, 2, 0))):
             seen = (clearness >= _LEARNT_EDGE) & (outer >= MIN_BACKGROUND)
-            if seen.mean() >= 0.3:
+            if allowed[side] and seen.mean() >= 0.3:
                 layout.sides[side] = 1, np.median((inner - outer)[seen]), share[seen].max() + _PART_SHIFT
         return layout
 
