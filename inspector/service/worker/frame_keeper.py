@@ -1,5 +1,6 @@
 """Keeps a camera's frames for its operator: the latest in memory, and those with a defect on the disk."""
 
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
@@ -26,11 +27,14 @@ from inspector_models.store.atomic import write_atomically
 
 # A flood of defects must not wear the disk out: after a burst, frames are written at this pace and the rest skipped.
 BURST_BYTES, BYTES_PER_SECOND = 128 * MEGABYTE, MEGABYTE
+# Memory that is used for the first time costs page faults, on a virtual machine as much as inspecting the frame. So the
+# kept frames grow, and the disk's cache fills, only at this pace.
+NEW_BYTES_PER_SECOND = 16 * MEGABYTE
 JPEG_QUALITY = 95  # a missed defect is faint
 
 
 class FrameKeeper:
-    """Memory holds references, so keeping a frame copies nothing. The disk is used on a thread of its own."""
+    """Memory holds references, so keeping a frame copies nothing. Saving and answering have a thread each."""
 
     def __init__(self, storage: protocol.Storage, live: bool, send: Callable[[protocol.FrameAnswer], None]) -> None:
         self.bit_depth: int | None = None  # of the model, which settles that of frames whose own is unknown
@@ -38,24 +42,28 @@ class FrameKeeper:
         self._storage, self._send = storage, send
         self._room = storage.recent_bytes if live else 0  # a file is inspected too fast for anyone to watch
         self._recent: deque[Frame] = deque()
+        self._recent_bytes, self._began = 0, time.monotonic()
+        self._unsaved: deque[Frame] = deque()
         self._shown: deque[Frame] = deque(maxlen=protocol.SHOWN_FRAMES)
         self._allowance, self._allowance_at = float(BURST_BYTES), time.monotonic()
         self._saved: deque[tuple[Path, int]] | None = None  # the files and their sizes, the oldest first
         self._saved_bytes = 0
-        self._executor = ThreadPoolExecutor(1, "frames")
+        self._saver, self._answerer = ThreadPoolExecutor(1, "saving"), ThreadPoolExecutor(1, "frames")
+        self._closing = threading.Event()
 
     def add(self, frame: Frame, verdict: Verdict) -> None:
         if verdict.outcome == "uninspected" or verdict.items:
             return
         recent = self._recent
         recent.append(frame)
-        self._room -= frame.pixels.nbytes
+        self._recent_bytes += frame.pixels.nbytes
+        room = min(self._room, frame.pixels.nbytes + (1 + time.monotonic() - self._began) * NEW_BYTES_PER_SECOND)
         while recent and (
-            self._room < 0
+            self._recent_bytes > room
             or len(recent) > protocol.RECENT_FRAMES
             or frame.time - recent[0].time > self._storage.recent_seconds
         ):
-            self._room += recent.popleft().pixels.nbytes
+            self._recent_bytes -= recent.popleft().pixels.nbytes
         self.oldest = recent[0].number if recent else None
         if verdict.found:
             self._save_later(frame)
@@ -68,14 +76,16 @@ class FrameKeeper:
 
     def answer(self, request: protocol.FrameRequest) -> None:
         with suppress(RuntimeError):  # the process is ending
-            self._executor.submit(self._answer, request)
+            self._answerer.submit(self._answer, request)
 
     def close(self) -> None:
-        self._executor.shutdown()
+        self._closing.set()
+        self._saver.shutdown()
+        self._answerer.shutdown()
 
     def _find(self, name: str) -> Frame | None:
         number = int(name.rpartition("-")[2])
-        frames = (frame for frame in (*self._shown, *self._recent.copy()) if frame.number == number)
+        frames = (frame for frame in (*self._shown, *self._recent.copy(), *self._unsaved.copy()) if frame.number == number)
         return next((frame for frame in frames if _name(frame) == name), None)
 
     def _save_later(self, frame: Frame) -> None:
@@ -84,7 +94,14 @@ class FrameKeeper:
         self._allowance_at = now
         if self._allowance > 0 and size < self._storage.frame_bytes:
             self._allowance -= size
-            self._executor.submit(self._save, frame)
+            self._unsaved.append(frame)
+            self._saver.submit(self._save_next)
+
+    def _save_next(self) -> None:
+        frame = self._unsaved[0]
+        self._save(frame)
+        self._unsaved.popleft()
+        self._closing.wait(frame.pixels.nbytes / NEW_BYTES_PER_SECOND)
 
     def _save(self, frame: Frame) -> None:
         """Delete the oldest files until this one fits. If the disk refuses it, a review has the crop alone."""

@@ -1,7 +1,12 @@
+from contextlib import closing
+from queue import SimpleQueue
+
 import numpy as np
 
+from inspector.feed.messages import moment
 from inspector.pipeline.verdict import Verdict
-from inspector.service.protocol import Storage
+from inspector.reviews.store import frame_name
+from inspector.service.protocol import FrameRequest, Storage
 from inspector.service.worker import frame_keeper
 from inspector_drivers.frames import Frame
 from tests.support.rolls import defect
@@ -30,3 +35,18 @@ def test_a_flood_of_defects_is_not_all_written(tmp_path, monkeypatch):
     monkeypatch.setattr(frame_keeper, "BURST_BYTES", 5 * SIZE)
     monkeypatch.setattr(frame_keeper, "BYTES_PER_SECOND", 0)
     assert keep(tmp_path, range(50), 100 * SIZE)[1] == list(range(5))
+
+
+def test_memory_fills_at_a_limited_pace_and_unsaved_frames_are_still_shown(tmp_path, monkeypatch):
+    monkeypatch.setattr(frame_keeper, "NEW_BYTES_PER_SECOND", SIZE / 1000)
+    answers = SimpleQueue()
+    storage = Storage(tmp_path, 0, tmp_path, 0, 1, tmp_path, 100 * SIZE, 100 * SIZE, 300)
+    keeper = frame_keeper.FrameKeeper(storage, True, answers.put)
+    for number in range(5):
+        frame = Frame(np.full((100, 100), 4095, np.uint16), 12, number, 1000.0 + number, "camera")
+        keeper.add(frame, Verdict.of(frame, outcome="defective", boxes=(defect("a").box,)))
+    with closing(keeper):
+        keeper.answer(FrameRequest(1, frame_name(moment(1002.0), 2), None, (0, 0, 1, 1)))
+        assert (keeper.oldest, answers.get(timeout=30).error) == (4, None)
+        assert len(list(tmp_path.glob("*-*.npy"))) <= 1
+    assert len(list(tmp_path.iterdir())) == 5
