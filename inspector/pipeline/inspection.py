@@ -22,6 +22,7 @@ from inspector_models.boxes.shapes import Region
 from inspector_models.crops import cut_crop
 from inspector_models.detector import Detector, Tuning
 from inspector_models.exposure import empty_frame_fault
+from inspector_models.motion import load_motion_kernels
 
 if TYPE_CHECKING:
     from inspector_models.classifier import Classifier, Prediction
@@ -85,6 +86,7 @@ class Inspector:
         for part in (self.detector, self.classifier):
             if part is not None:
                 part.warm_up()
+        load_motion_kernels()
 
     def inspect(self, frame: Frame, previous: Frame | None = None) -> Verdict:
         """Judge `frame`. `previous`, the last frame to get a verdict, gives the shift and shows a frozen camera."""

@@ -85,7 +85,9 @@ class FrameKeeper:
 
     def _find(self, name: str) -> Frame | None:
         number = int(name.rpartition("-")[2])
-        frames = (frame for frame in (*self._shown, *self._recent.copy(), *self._unsaved.copy()) if frame.number == number)
+        frames = (
+            frame for frame in (*self._shown, *self._recent.copy(), *self._unsaved.copy()) if frame.number == number
+        )
         return next((frame for frame in frames if _name(frame) == name), None)
 
     def _save_later(self, frame: Frame) -> None:

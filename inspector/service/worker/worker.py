@@ -38,6 +38,7 @@ from inspector_drivers.frames import Frame, Loss
 from inspector_drivers.opening import open_source
 from inspector_models.area import select_area
 from inspector_models.errors import ModelError
+from inspector_models.motion import load_motion_kernels
 
 MAX_DEFAULT_THREADS = 8  # past this, Python's share of each frame leaves further threads waiting
 PIXELS_PER_THREAD = 400_000  # in smaller frames, threads lose more by handing over the GIL than they gain
@@ -222,6 +223,7 @@ class Worker:
                 self._channel.send(protocol.WorkerAlarm("model", blind_model_text(config.recipe.model, blindness)))
         else:
             self._pictures.warm_up()
+            load_motion_kernels()
         trainer = old.trainer if old and old.config.training == config.training else None
         if config.training and trainer is None:
             trainer = LiveTrainer(config.training, area, self._source.live, self._channel.send)

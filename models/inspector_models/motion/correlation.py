@@ -12,6 +12,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from inspector_models.kernels import Plane, f32, kernel, kernel_loop
 from inspector_models.motion.excerpts import Pixels
 
 PEAK_WIDTH = 0.8  # pixels: high frequencies, mostly noise, are damped so that a peak is a Gaussian this wide
@@ -32,32 +33,68 @@ def correlate(previous: Pixels, current: Pixels, taper: int | None = None) -> Pi
     """
     height, width = current.shape[-2:]
     size = cv2.getOptimalDFTSize(height), cv2.getOptimalDFTSize(width)
-    pair = np.array((previous, current), np.float32)
-    remove_stripes(pair)
-    pair *= _window(height, width, taper or max(height, width))
+    pair = np.array((previous, current), np.float32).reshape(-1, height, width)
+    remove_stripes(pair, _window(height, width, taper or max(height, width)))
     if size != (height, width):
-        pair = np.pad(pair, [(0, 0)] * (pair.ndim - 2) + [(0, size[0] - height), (0, size[1] - width)])
-    # Spectra are in OpenCV's packed form, where real and imaginary parts take turns. `power` is in the real ones.
-    befores, afters = pair.reshape(2, -1, *size)
-    cross, power = np.empty((2, *befores.shape), np.float32)
-    for before, after, product, squared in zip(befores, afters, cross, power, strict=True):
-        cv2.mulSpectrums(cv2.dft(before), cv2.dft(after), 0, product, conjB=True)
-        cv2.mulSpectrums(product, product, 0, squared, conjB=True)
-    np.sqrt(np.abs(power, out=power), out=power)
-    power += np.float32(ROUNDING_POWER * height * width)
-    sample = power[:, ::4, 1::8].ravel()
-    median = np.partition(sample, sample.size // 2)[sample.size // 2]
-    power *= power * (1 / (WEAVE_POWER * median)) + 1
-    for product, weights in zip(cross, np.divide(_damping(*size), power, out=power), strict=True):
-        cv2.idft(cv2.mulSpectrums(product, weights, 0), product, cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE)
+        pair = np.pad(pair, [(0, 0), (0, size[0] - height), (0, size[1] - width)])
+    cross, afters = pair.reshape(2, -1, *size)
+    for before, after in zip(cross, afters, strict=True):
+        cv2.mulSpectrums(cv2.dft(before), cv2.dft(after), 0, before, conjB=True)
+    # Spectra are in OpenCV's packed form, where real and imaginary parts take turns.
+    sample = (cross[:, ::4, 1:-1:8] ** 2 + cross[:, ::4, 2::8] ** 2).ravel()
+    sample.partition(sample.size // 2)
+    rounding = ROUNDING_POWER * height * width
+    _whiten(cross, _damping(*size), f32(rounding), f32(WEAVE_POWER * (sample.item(sample.size // 2) ** 0.5 + rounding)))
+    for spectrum in cross:
+        cv2.idft(spectrum, spectrum, cv2.DFT_REAL_OUTPUT)
     return np.reshape(cross, (*current.shape[:-2], *size))
 
 
-def remove_stripes(pictures: Pixels) -> None:
-    """Subtract column and row means in place. They are edges, light and sensor, which do not move."""
-    height, width = pictures.shape[-2:]
-    pictures -= np.full((1, height), 1 / height, np.float32) @ pictures
-    pictures -= pictures @ np.full((width, 1), 1 / width, np.float32)
+def load_motion_kernels() -> None:
+    correlate(*np.ones((2, 8, 8), np.uint8))
+
+
+@kernel
+def remove_stripes(pictures: Plane, window: Plane) -> None:
+    """Subtract column and row means, which are edges, light and sensor and do not move; then apply `window`."""
+    count, height, width = pictures.shape
+    columns = np.empty(width, f32)
+    for each in range(count):
+        for y in range(height):
+            for x in range(width):
+                columns[x] = pictures[each, y, x] * f32(1 / height) + (columns[x] if y else f32(0))
+        for y in range(height):
+            total = f32(0)
+            for x in range(width):
+                total += pictures[each, y, x] - columns[x]
+            for x in range(width):
+                pictures[each, y, x] = (pictures[each, y, x] - columns[x] - total * f32(1 / width)) * window[y, x]
+
+
+@kernel_loop
+def _weight(real: np.float32, imaginary: np.float32, rounding: np.float32, weave: np.float32) -> np.float32:
+    power = f32(math.sqrt(real * real + imaginary * imaginary)) + rounding
+    return weave / (power * (power + weave))
+
+
+@kernel
+def _whiten(cross: Plane, damping: Plane, rounding: np.float32, weave: np.float32) -> None:
+    """Weigh packed spectra in place. In the first column, and in the last of an even number, the pairs run down."""
+    count, height, width = cross.shape
+    for each in range(count):
+        for y in range(height):
+            for half in range((width - 1) // 2):
+                real, imaginary = cross[each, y, 2 * half + 1], cross[each, y, 2 * half + 2]
+                weight = damping[y, 2 * half + 1] * _weight(real, imaginary, rounding, weave)
+                cross[each, y, 2 * half + 1], cross[each, y, 2 * half + 2] = real * weight, imaginary * weight
+        for side in range(2 - width % 2):
+            x = side * (width - 1)
+            cross[each, 0, x] = 0
+            for y in range(1, height, 2):
+                below = min(y + 1, height - 1)
+                real, imaginary = cross[each, y, x], cross[each, below, x]
+                weight = damping[y, x] * _weight(real, imaginary, rounding, weave)
+                cross[each, y, x], cross[each, below, x] = real * weight, imaginary * weight
 
 
 def find_peaks(surface: Pixels, count: int) -> Iterator[Peak]:

@@ -1,6 +1,7 @@
 """Small grey excerpts of a frame, so that the cost of a comparison hardly grows with the frame."""
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -19,6 +20,27 @@ PATCH_SIDE = 48  # the least that parts a weave's frequencies from those between
 PATCH_GRIDS = ((1, 6), (2, 3), (3, 2), (6, 1))  # rows and columns
 
 
+class Frames:
+    """Two frames of one size. Several tests read the same coarse views, so each is made once."""
+
+    def __init__(self, previous: Pixels, current: Pixels) -> None:
+        self.previous, self.current = previous, current
+        self._views: dict[Pair, tuple[Pixels, Pixels, Pair]] = {}
+
+    def coarse_overlaps(self, shift: Pair) -> tuple[Pixels, Pixels, Pair]:
+        """The coarse views of what both show at `shift`, and their bins."""
+        if shift not in self._views:
+            (before, bins), (after, _) = map(coarse, overlaps(self.previous, self.current, *shift))
+            self._views[shift] = before, after, bins
+        return self._views[shift]
+
+    def excerpts(self) -> Iterator[tuple[Pixels, Pixels, Pair]]:
+        """The coarse views; then strips down and across the middle, for texture too fine for those."""
+        yield self.coarse_overlaps((0, 0))
+        for size in ((STRIP_WIDTH, STRIP_LENGTH), (STRIP_LENGTH, STRIP_WIDTH)):
+            yield grey_middle(self.previous, *size), grey_middle(self.current, *size), (1, 1)
+
+
 def grey_middle(pixels: Pixels, width: int, height: int) -> Pixels:
     left, top = max(pixels.shape[1] - width, 0) // 2, max(pixels.shape[0] - height, 0) // 2
     part = pixels[top : top + height, left : left + width]
@@ -34,15 +56,6 @@ def coarse(pixels: Pixels) -> Excerpt:
         pixels = cv2.resize(pixels[: height // y * y, : width // x * x], (width // x, height // y))
         bin_x, bin_y = bin_x * x, bin_y * y
     return grey_middle(pixels, COARSE_SIDE, COARSE_SIDE), (bin_x, bin_y)
-
-
-def vertical_strip(pixels: Pixels) -> Excerpt:
-    """A strip down the middle at full size, for texture too fine for `coarse`."""
-    return grey_middle(pixels, STRIP_WIDTH, STRIP_LENGTH), (1, 1)
-
-
-def horizontal_strip(pixels: Pixels) -> Excerpt:
-    return grey_middle(pixels, STRIP_LENGTH, STRIP_WIDTH), (1, 1)
 
 
 def overlaps(previous: Pixels, current: Pixels, x: int, y: int) -> tuple[Pixels, Pixels]:

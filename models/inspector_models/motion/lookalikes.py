@@ -7,10 +7,10 @@ names far better than it matches its lookalikes elsewhere in the frame.
 import cv2
 import numpy as np
 
-from inspector_models.motion.excerpts import Pair, Pixels, coarse, grey_middle
+from inspector_models.motion.excerpts import Frames, Pair, Pixels, coarse, grey_middle
 
-_OWN_PEAK = 6  # samples of a coarse view over which any picture is like itself
-_MIN_SECOND_PEAK = 0.25  # of the first; one repeat of a print that overlaps half of the frame gives 0.5
+_OWN_PEAK = 3  # samples of a halved coarse view over which any picture is like itself
+_MIN_SECOND_PEAK = 0.2  # of the first; one repeat of a print that overlaps half of the frame gives 0.35 to 0.5
 _SEARCHED = 1024  # pixels each way, around the middle of the overlap
 _BLUR = 1.55  # half-size samples; it takes out the weave, which matches or not by chance
 _PATCH, _MIN_PATCH = 40, 8  # half-size samples
@@ -20,11 +20,11 @@ _MIN_LIKENESS = 0.8  # a place that correlates less with a patch is no repeat of
 _MIN_LEAD = 3.0  # times less residue than any lookalike leaves
 
 
-def beats_lookalikes(previous: Pixels, current: Pixels, x: float, y: float) -> bool:
+def beats_lookalikes(frames: Frames, x: float, y: float) -> bool:
     """Whether the shift `x`, `y` is more than a match of the print. True where nothing in the frames repeats."""
-    if not _may_repeat(current):
+    if not _may_repeat(frames):
         return True
-    (before, after), shift = _pictures(previous, current, round(x), round(y))
+    (before, after), shift = _pictures(frames.previous, frames.current, round(x), round(y))
     rows, columns = after.shape
     left, top = max(-shift[0], 0) + _RIM, max(-shift[1], 0) + _RIM
     shared = after[top : rows - max(shift[1], 0) - _RIM, left : columns - max(shift[0], 0) - _RIM]
@@ -47,10 +47,14 @@ def beats_lookalikes(previous: Pixels, current: Pixels, x: float, y: float) -> b
     return not votes or 2 * sum(votes) > len(votes)
 
 
-def _may_repeat(pixels: Pixels) -> bool:
+def _may_repeat(frames: Frames) -> bool:
     """A quick test that spares plain material the search: whether the frame's autocorrelation has a second peak."""
-    view = coarse(grey_middle(pixels, _SEARCHED, _SEARCHED))[0].astype(np.float32)
-    view = cv2.GaussianBlur(view, (5, 5), 1.2) - cv2.blur(view, (15, 15))
+    is_large = max(frames.current.shape) > _SEARCHED
+    view = (
+        coarse(grey_middle(frames.current, _SEARCHED, _SEARCHED))[0] if is_large else frames.coarse_overlaps((0, 0))[1]
+    )
+    view = cv2.pyrDown(view.astype(np.float32))
+    view -= cv2.blur(view, (7, 7))
     view -= cv2.reduce(view, 0, cv2.REDUCE_AVG)  # the web's edges and the sensor's columns
     rows, columns = (cv2.getOptimalDFTSize(side) for side in view.shape)
     spectrum = cv2.dft(cv2.copyMakeBorder(view, 0, rows - len(view), 0, columns - view.shape[1], cv2.BORDER_CONSTANT))

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from inspector_models.motion.correlation import Peak, correlate, find_peaks
-from inspector_models.motion.excerpts import Pair, Pixels, coarse, overlaps
+from inspector_models.motion.excerpts import Frames, Pair, Pixels
 
 MIN_SIDE = 24  # samples of a quarter
 MIN_QUARTERS = 3  # two similar defects match wherever they lie, and a scratch has two ends
@@ -15,9 +15,9 @@ OUTLIER_FACTOR = 4  # times the median detail
 REACH = 2.0  # samples by which a quarter may depart from the shift of the whole
 
 
-def confirm_by_quarters(previous: Pixels, current: Pixels, shift: Pair, taper: int) -> tuple[float, float] | None:
+def confirm_by_quarters(frames: Frames, shift: Pair, taper: int) -> tuple[float, float] | None:
     """`shift`, refined, if most quarters of the overlap show it on their own."""
-    (before, bins), (after, _) = map(coarse, overlaps(previous, current, *shift))
+    before, after, bins = frames.coarse_overlaps(shift)
     height, width = before.shape[0] // 2, before.shape[1] // 2
     if min(height, width) < MIN_SIDE:
         return None

@@ -8,16 +8,7 @@ import cv2
 import numpy as np
 
 from inspector_models.motion.correlation import Peak, correlate, find_peaks, remove_stripes
-from inspector_models.motion.excerpts import (
-    STRIP_LENGTH,
-    Pair,
-    Pixels,
-    coarse,
-    horizontal_strip,
-    overlaps,
-    patches,
-    vertical_strip,
-)
+from inspector_models.motion.excerpts import STRIP_LENGTH, Frames, Pair, Pixels, overlaps, patches
 from inspector_models.motion.lookalikes import beats_lookalikes
 from inspector_models.motion.quarters import confirm_by_quarters
 from inspector_models.motion.turn import turned_back
@@ -46,39 +37,39 @@ def measure_shift(previous: Pixels, current: Pixels) -> tuple[float, float] | No
     height, width = current.shape[:2]
     if previous.shape[:2] != (height, width) or min(height, width) < 2 * MIN_OVERLAP:
         return None
-    shift, unconfirmed = _search(previous, current)
-    if shift is None and unconfirmed and (straight := turned_back(previous, current, *unconfirmed)) is not None:
-        shift, _ = _search(previous, straight)
+    frames = Frames(previous, current)
+    shift, unconfirmed = _search(frames)
+    if shift is None and unconfirmed and (straight := turned_back(frames, unconfirmed)) is not None:
+        shift, _ = _search(Frames(previous, straight))
     if shift is not None:
         return shift
 
     def holds(shift: tuple[float, float] | None) -> bool:
-        return bool(shift and max(map(abs, shift)) > CREEP_PIXELS and beats_lookalikes(previous, current, *shift))
+        return bool(shift and max(map(abs, shift)) > CREEP_PIXELS and beats_lookalikes(frames, *shift))
 
-    if unconfirmed and (shift := next(filter(holds, _compressed_shifts(previous, current)), None)):
+    if unconfirmed and (shift := next(filter(holds, _compressed_shifts(frames)), None)):
         return shift
     return shift if holds(shift := shift_of_yarns(previous, current)) else None
 
 
-def _search(previous: Pixels, current: Pixels) -> tuple[tuple[float, float] | None, Pair | None]:
+def _search(frames: Frames) -> tuple[tuple[float, float] | None, Pair | None]:
     """The confirmed shift; or else the first strong proposal, which a turn of the camera may have spoilt."""
     unconfirmed = None
-    for excerpt in (coarse, vertical_strip, horizontal_strip):
-        (before, bins), (after, _) = excerpt(previous), excerpt(current)
+    for before, after, bins in frames.excerpts():
         surface, still = correlate(before, after, TAPER), None
         for peak in find_peaks(surface, PROPOSALS):
             if peak.height < MIN_PROPOSED_PEAK:
                 break
-            shifts = _shifts_of(peak, surface, bins, current)
+            shifts = _shifts_of(peak, surface, bins, frames.current)
             if peak.height >= CERTAIN_PEAK and shifts:
                 unconfirmed = unconfirmed or shifts[0]
             if peak.height < CERTAIN_PEAK:
-                shifts = [each for each in shifts if _agreement(*overlaps(previous, current, *each)) >= WORTH_REFINING]
-            found = _confirm(previous, current, shifts, bins)
-            if found is None or not beats_lookalikes(previous, current, found.x, found.y):
+                shifts = [each for each in shifts if _agreement(frames, each) >= WORTH_REFINING]
+            found = _confirm(frames, shifts, bins)
+            if found is None or not beats_lookalikes(frames, found.x, found.y):
                 continue
             creeps = abs(found.x) <= max(CREEP_PIXELS, bins[0]) and abs(found.y) <= max(CREEP_PIXELS, bins[1])
-            agreement = _agreement(*overlaps(previous, current, round(found.x), round(found.y)))
+            agreement = _agreement(frames, (round(found.x), round(found.y)))
             if creeps and agreement >= SAME_PICTURE:
                 still = still or found
             elif (
@@ -90,12 +81,12 @@ def _search(previous: Pixels, current: Pixels) -> tuple[tuple[float, float] | No
     return None, unconfirmed
 
 
-def _compressed_shifts(previous: Pixels, current: Pixels) -> Iterator[tuple[float, float] | None]:
+def _compressed_shifts(frames: Frames) -> Iterator[tuple[float, float] | None]:
     """The shifts of the coarse excerpt's highest peaks, if one is certain and any rivals lie a few yarns away.
 
     The peak of the yarns that the encoder copied can be higher than the true one.
     """
-    (before, bins), (after, _) = coarse(previous), coarse(current)
+    before, after, bins = next(frames.excerpts())
     surface = correlate(before, after, TAPER)
     best, *others = find_peaks(surface, MAX_RIVALS + 2)
     rivals = [other for other in others[:1] if other.height >= MIN_CONFIRMED_PEAK]
@@ -104,8 +95,8 @@ def _compressed_shifts(previous: Pixels, current: Pixels) -> Iterator[tuple[floa
     if best.height < CERTAIN_PEAK or len(rivals) > MAX_RIVALS or max(apart, default=0) > RIVAL_PIXELS:
         return
     for peak in (best, *rivals):
-        for shift in _shifts_of(peak, surface, bins, current):
-            yield confirm_by_quarters(previous, current, shift, TAPER)
+        for shift in _shifts_of(peak, surface, bins, frames.current):
+            yield confirm_by_quarters(frames, shift, TAPER)
 
 
 def _shifts_of(peak: Peak, surface: Pixels, bins: Pair, frame: Pixels) -> list[Pair]:
@@ -121,11 +112,11 @@ def _aliases(shift: int, span: int, size: int) -> list[int]:
     return [each for each in both if size - abs(each) >= max(MIN_OVERLAP, size // 16)]
 
 
-def _confirm(previous: Pixels, current: Pixels, shifts: list[Pair], slack: Pair) -> Peak | None:
+def _confirm(frames: Frames, shifts: list[Pair], slack: Pair) -> Peak | None:
     """The one of `shifts` with the highest peak in fine or coarse texture, refined to a fraction of a pixel."""
     best = None
     for coarsely, shift in product((False, True), shifts):
-        found = _refine(previous, current, shift, slack, coarsely)
+        found = _refine(frames, shift, slack, coarsely)
         if found and found.height >= CERTAIN_PEAK:
             return found
         if found and (best is None or (found.height > best.height and math.dist(found[:2], best[:2]) > CREEP_PIXELS)):
@@ -133,10 +124,12 @@ def _confirm(previous: Pixels, current: Pixels, shifts: list[Pair], slack: Pair)
     return best
 
 
-def _refine(previous: Pixels, current: Pixels, shift: Pair, slack: Pair, coarsely: bool) -> Peak | None:
+def _refine(frames: Frames, shift: Pair, slack: Pair, coarsely: bool) -> Peak | None:
     """The peak within `slack` of `shift`, from patches of the overlap; None unless it is high and has no rival."""
-    shared = overlaps(previous, current, *shift)
-    (before, bins), (after, _) = (coarse(part) if coarsely else (part, (1, 1)) for part in shared)
+    if coarsely:
+        before, after, bins = frames.coarse_overlaps(shift)
+    else:
+        (before, after), bins = overlaps(frames.previous, frames.current, *shift), (1, 1)
     reach = max(slack[0] // bins[0], 1), max(slack[1] // bins[1], 1)
     before, after = patches(before, reach), patches(after, reach)
     if min(after.shape[1:]) < MIN_PATCH:
@@ -157,10 +150,11 @@ def _refine(previous: Pixels, current: Pixels, shift: Pair, slack: Pair, coarsel
     return None
 
 
-def _agreement(previous: Pixels, current: Pixels) -> float:
+def _agreement(frames: Frames, shift: Pair) -> float:
     """How far the two agree, from -1 to 1, on which places are darker than their surroundings. Each counts alike."""
-    excerpts = np.array([coarse(pixels)[0] for pixels in (previous, current)], np.float32)
-    for excerpt in excerpts:
-        excerpt -= cv2.blur(excerpt, (5, 5))
-    remove_stripes(excerpts)
+    views = frames.coarse_overlaps(shift)[:2]
+    excerpts = np.array(views, np.float32)
+    for view, excerpt in zip(views, excerpts, strict=True):
+        excerpt -= cv2.boxFilter(view, cv2.CV_32F, (5, 5))
+    remove_stripes(excerpts, np.ones_like(excerpts[0]))
     return float(2 * np.count_nonzero(excerpts[0] * excerpts[1] > 0) / excerpts[0].size - 1)

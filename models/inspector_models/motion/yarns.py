@@ -1,5 +1,7 @@
 """The shift of cloth so even that only whole yarns differ, from the means of its rows and of its columns."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -14,7 +16,9 @@ MIN_LEAD = 3.0  # times less mismatch than at any other shift
 
 # The weights of a sample's neighbours at each step. cv2.resize would work them out again for every sample.
 _TAPS = np.arange(-4, 5)
-_LANCZOS = cv2.resize(np.eye(9), None, fx=STEPS, fy=1, interpolation=cv2.INTER_LANCZOS4)[:, 4 * STEPS : 5 * STEPS]
+_LANCZOS = cv2.resize(np.eye(9, dtype="f4"), None, fx=STEPS, fy=1, interpolation=cv2.INTER_LANCZOS4)[
+    :, 4 * STEPS : 5 * STEPS
+]
 
 
 def shift_of_yarns(previous: Pixels, current: Pixels) -> tuple[float, float] | None:
@@ -35,8 +39,12 @@ def _profile(grey: Pixels, axis: int, third: int) -> Pixels:
     part = grey[:, start:stop] if axis else grey[start:stop]
     means = cv2.reduce(part, axis, cv2.REDUCE_AVG, dtype=cv2.CV_32F).reshape(1, -1)
     contrast = (means / (cv2.blur(means, (2 * SHADING_REACH + 1, 1)) + 1e-3) - 1)[0, SHADING_REACH:-SHADING_REACH]
-    neighbours = (np.arange(len(contrast))[:, None] + _TAPS).clip(0, len(contrast) - 1)
-    return np.asarray(contrast[neighbours] @ _LANCZOS).ravel()
+    return np.asarray(contrast.take(_neighbours(len(contrast))) @ _LANCZOS).ravel()
+
+
+@lru_cache(maxsize=8)
+def _neighbours(size: int) -> Pixels:
+    return (np.arange(size)[:, None] + _TAPS).clip(0, size - 1)
 
 
 def _match(previous: Pixels, current: Pixels) -> float | None:
@@ -45,13 +53,13 @@ def _match(previous: Pixels, current: Pixels) -> float | None:
     reach = size - max(size // 5, MIN_SHARED * STEPS)
     if reach < size / 2:
         return None
-    padded = np.zeros((2, cv2.getOptimalDFTSize(size + reach)))
+    padded = np.zeros((2, cv2.getOptimalDFTSize(size + reach)), np.float32)
     padded[:, :size] = previous, current
     spectra = cv2.dft(padded, flags=cv2.DFT_ROWS)
     cross = cv2.mulSpectrums(spectra[:1], spectra[1:], 0, conjB=True)
     products = cv2.idft(cross, flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE)[0]
     # The energies of the shared parts, for the shifts from -reach to reach.
-    before, after = (np.concatenate(([0], np.cumsum(profile**2))) for profile in (previous, current))
+    before, after = (cv2.integral((profile**2)[None], sdepth=cv2.CV_64F)[1] for profile in (previous, current))
     behind = before[size - reach : size] * (after[size] - after[reach:0:-1])
     ahead = (before[size] - before[: reach + 1]) * after[size : size - reach - 1 : -1]
     shared = np.concatenate((products[-reach:], products[: reach + 1]))
