@@ -49,11 +49,10 @@ def beats_lookalikes(frames: Frames, x: float, y: float) -> bool:
 
 def _may_repeat(frames: Frames) -> bool:
     """A quick test that spares plain material the search: whether the frame's autocorrelation has a second peak."""
-    is_large = max(frames.current.shape) > _SEARCHED
-    view = (
-        coarse(grey_middle(frames.current, _SEARCHED, _SEARCHED))[0] if is_large else frames.coarse_overlaps((0, 0))[1]
-    )
-    view = cv2.pyrDown(view.astype(np.float32))
+    _, view, _ = frames.coarse_overlaps((0, 0))
+    if max(frames.current.shape) > _SEARCHED:
+        view, _ = coarse(grey_middle(frames.current, _SEARCHED, _SEARCHED))
+    view = np.asarray(cv2.pyrDown(view.astype(np.float32)), np.float32)
     view -= cv2.blur(view, (7, 7))
     view -= cv2.reduce(view, 0, cv2.REDUCE_AVG)  # the web's edges and the sensor's columns
     rows, columns = (cv2.getOptimalDFTSize(side) for side in view.shape)

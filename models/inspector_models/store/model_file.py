@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
 from inspector_models.store.archive import Archive, read_archive, write_archive
 from inspector_models.store.schema import parse_header
+from inspector_models.threads import map_on_threads
 
 FORMAT = 2
 _SAMPLE = "sample."
@@ -54,7 +55,7 @@ def write_model(
         calibrated=info.calibrated,
     )
     entries = common.model_dump(exclude_defaults=True)
-    images = {f"{_SAMPLE}{number}": _packed(image) for number, image in enumerate(samples)}
+    images = {f"{_SAMPLE}{number}": png for number, png in enumerate(map_on_threads(_packed, samples))}
     mask = {} if info.mask is None else {"mask": info.mask}
     return write_archive(path, "model", FORMAT, {**entries, **header}, {**arrays, **images, **mask})
 

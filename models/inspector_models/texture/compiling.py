@@ -5,6 +5,7 @@ compiles those of the later stages into numba's cache, where the program then fi
 """
 
 import atexit
+import gc
 import subprocess
 import sys
 import time
@@ -20,7 +21,7 @@ from inspector_models.texture.features.lines import Lines
 from inspector_models.texture.features.tones import Tones
 
 # Kernels that training and inspection reach early, and that are compiled for one type only: so only in an empty cache.
-_FIRST_KERNELS = ("search_window", "_take_logarithms")
+_FIRST_KERNELS = ("_whiten", "search_window", "_take_logarithms")
 _REPORT_SECONDS = 2.0
 
 
@@ -65,4 +66,5 @@ def compile_later_stages() -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # saves a tenth of the time
     compile_later_stages()

@@ -1,6 +1,7 @@
 """Learns a model from good images. Each image is judged only by what was learnt from the others."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from inspector_models.texture.material.layout import Layout
 from inspector_models.texture.material.limits import EdgeLimits
 from inspector_models.texture.material.patch import Patch
 from inspector_models.texture.model import TextureModel
+from inspector_models.threads import map_on_threads
 
 # A fold is a run of consecutive images, since neighbouring frames of a video are near copies.
 _PATTERN_FOLDS, _GATE_FOLDS = 4, 10
@@ -38,26 +40,31 @@ def _folds(count: int, folds: int) -> list[tuple[list[int], list[int]]]:
 
 def _measure(
     patches: Sequence[Patch], bit_depth: int
-) -> tuple[FixedPattern, list[Measurement], list[Signature], list[float]]:
+) -> tuple[FixedPattern, Sequence[Measurement], Sequence[Signature], Sequence[float]]:
     """The fixed pattern; and each patch's measurement, signature and deepest dip, with a pattern of other folds."""
-    planes = [frame_plane(patch) for patch in patches]
-    measurements, signatures, dips = [], [], []
-    for run, others in _folds(len(patches), _PATTERN_FOLDS):
+    planes = map_on_threads(frame_plane, patches)
+
+    def measure_fold(fold: tuple[list[int], list[int]]) -> list[tuple[Measurement, Signature, float]]:
+        run, others = fold
         pattern = FixedPattern.fit([planes[index] for index in others])
-        for index in run:
-            pyramid = Pyramid(patches[index].pixels, pattern.under(patches[index]))
-            measurements.append(Measurement.of(pyramid))
-            signatures.append(signature(pyramid, patches[index].pixels, bit_depth))
-            dips.append(deepest_dip(pyramid))
+        return [_measure_patch(patches[index], pattern, bit_depth) for index in run]
+
+    measured = chain.from_iterable(map_on_threads(measure_fold, _folds(len(patches), _PATTERN_FOLDS)))
+    measurements, signatures, dips = zip(*measured, strict=True)
     return FixedPattern.fit(planes), measurements, signatures, dips
+
+
+def _measure_patch(patch: Patch, pattern: FixedPattern, bit_depth: int) -> tuple[Measurement, Signature, float]:
+    pyramid = Pyramid(patch.pixels, pattern.under(patch))
+    return Measurement.of(pyramid), signature(pyramid, patch.pixels, bit_depth), deepest_dip(pyramid)
 
 
 def _summarise(measurements: Sequence[Measurement]) -> tuple[Baseline, Plane, list[Peaks]]:
     """The baseline, the position weights, and each image's peaks under the weights of the other images."""
     baseline = Baseline.fit(measurements)
-    evidence = [baseline.evidence(measurement) for measurement in measurements]
+    evidence = map_on_threads(baseline.evidence, measurements)
     position_weights, held_out = fit_position_weights(evidence, floors(measurements[0].colour))
-    return baseline, position_weights, [Peaks.of(stack) for stack in held_out]
+    return baseline, position_weights, map_on_threads(Peaks.of, held_out)
 
 
 def _suspects(peaks: Sequence[Peaks], signatures: Sequence[Signature], colour: bool) -> dict[int, str]:
