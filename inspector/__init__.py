@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from inspector.errors import InspectorError
 
 if TYPE_CHECKING:
-    from inspector.api import inspect, inspect_image, load_classifier, load_model, messages, train
+    from inspector.api import calibrate, inspect, inspect_image, load_classifier, load_model, messages, train
     from inspector.feed.subscriber import Subscriber
     from inspector.tracking.geometry import Geometry
     from inspector.training.blindness import BlindModelWarning
@@ -29,6 +29,7 @@ __all__ = [
     "ModelError",
     "SourceError",
     "Subscriber",
+    "calibrate",
     "inspect",
     "inspect_image",
     "load_classifier",

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from inspector.calibration.mapping import Calibration
 from inspector.errors import InspectorError
 from inspector.feed.messages import FrameMessage, Gap, Message
 from inspector.offline.local import inspect_here, messages_of
@@ -25,7 +26,9 @@ from inspector.roll.grading import GradingRules
 from inspector.tracking.geometry import Geometry
 from inspector.training.blindness import load_checked
 from inspector.training.choosing import TrainingOptions
+from inspector_drivers.frames import Loss
 from inspector_drivers.images import read_image
+from inspector_drivers.opening import open_sources
 from inspector_drivers.options import SourceOptions
 from inspector_models.detector import Detector
 
@@ -67,7 +70,8 @@ def train(
     """
     from inspector.teaching.examples import ExampleReader, defect_folders
     from inspector.teaching.retraining import Retraining, teach_and_compare, train_and_teach
-    from inspector.training.learning import calibrate, check_rate, learn
+    from inspector.training.learning import calibrate as set_threshold
+    from inspector.training.learning import check_rate, learn
 
     check_rate(false_alarm_rate)
     training = TrainingOptions(detector, force, None if weights is None else Path(weights))
@@ -78,7 +82,7 @@ def train(
     else:
         trained = learn(as_frames(islice(arrays, frames), bit_depth), area, options=training)
         if isinstance(good, Sequence | np.ndarray):
-            calibrate(trained, lambda: as_frames(islice(_split(good)[1], frames), bit_depth), false_alarm_rate)
+            set_threshold(trained, lambda: as_frames(islice(_split(good)[1], frames), bit_depth), false_alarm_rate)
         elif false_alarm_rate is not None:
             raise InspectorError("calibration reads the images twice: give a list of arrays, not an iterator")
         added = ExampleReader(trained.detector)
@@ -86,10 +90,37 @@ def train(
         added.read(defect_folders(marked), bit_depth, dismissed=False)
         result = teach_and_compare(Retraining(trained.detector, trained), (), added, force)
     for loss in result.losses:
-        warnings.warn(f"not read: {loss.source}: {loss.reason}", stacklevel=2)
+        _warn_unread(loss)
     for source, reason in result.left_out:
         warnings.warn(f"left out {source}: {reason}", stacklevel=2)
     return result.checked(force)
+
+
+def calibrate(
+    images: Images,
+    *,
+    square_mm: float | None = None,
+    line_scan: bool | None = None,
+    region: Sequence[int] | None = None,
+    frames: int | None = None,
+    bit_depth: int | None = None,
+) -> Calibration:
+    """Calibrate from views of the printed target, for `Geometry(calibration=...)`. Keep it with its `save(path)`."""
+    from inspector.calibration.calibrator import Calibrator, pictures_of
+    from inspector.calibration.watching import calibrate_from
+
+    (specs, arrays), area = _split(images), make_tuning(region=region).region
+    if specs:
+        with open_sources(specs, SourceOptions(frames=frames, bit_depth=bit_depth)) as source:
+            return calibrate_from(source, line_scan=line_scan, square_mm=square_mm, region=area, on_loss=_warn_unread)
+    calibrator = Calibrator(line_scan=bool(line_scan), only_still=False, square_mm=square_mm, region=area)
+    for picture in pictures_of(as_frames(islice(arrays, frames), bit_depth), bool(line_scan)):
+        calibrator.look(picture)
+    return calibrator.finish()
+
+
+def _warn_unread(loss: Loss) -> None:
+    warnings.warn(f"not read: {loss.source}: {loss.reason}", stacklevel=3)
 
 
 def load_model(path: PathLike) -> Detector:

@@ -52,6 +52,9 @@ class BaseSource(ABC):
         """Set one of `controls`, from any thread. Frames that were taken before still have the old value."""
         raise SourceError(f"{self.name} has no {name}")
 
+    def show_target(self, looks: int | None) -> None:  # noqa: B027 - under a real camera, a person lays the sheet
+        """A calibration wants the target in view, and has had so many `looks` at it. None says that it has ended."""
+
     @property
     def answered_at(self) -> float | None:
         """The `time.monotonic()` at which a camera last proved to be alive, with or without a frame."""

@@ -26,6 +26,9 @@ class Wrapper(BaseSource):
     def answered_at(self) -> float | None:
         return self.inner.answered_at
 
+    def show_target(self, looks: int | None) -> None:
+        self.inner.show_target(looks)
+
     def controls(self) -> dict[str, Control]:
         return self.inner.controls()
 

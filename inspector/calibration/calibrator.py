@@ -17,6 +17,9 @@ MAX_ERROR_PERCENT = 0.5
 AIM_PERCENT = 0.3  # while more pictures can come; the rest is for the box around a defect
 MIN_COVERED = 0.5  # the error to expect holds for a lens and a flat web; only corners can show that it is both
 MAX_MISS_PERCENT = 0.07  # past this, more views cannot bring the error under its limit
+MANY_VIEWS = 9  # with these, the limit of the error replaces the aim
+LOOK_SECONDS = 0.3  # between two pictures that are to show a sheet lying still
+SQUARE_RANGE_MM = 0.01, 2000
 MAX_VIEWS = 40  # the oldest then make way
 STILL_SHARE = 0.001  # of the frame: a sheet that moved less between two pictures lies on the material
 NEW_PLACE_SHARE = 0.03  # of the frame: a sheet that moved less shows nothing new
@@ -55,7 +58,9 @@ class Calibrator:
     def __init__(
         self, *, line_scan: bool, only_still: bool, square_mm: float | None = None, region: Rectangle | None = None
     ) -> None:
-        self.advice = NO_FRAME
+        if square_mm is not None and not SQUARE_RANGE_MM[0] <= square_mm <= SQUARE_RANGE_MM[1]:
+            raise InspectorError("a square must measure from {} to {} mm, not {:g}".format(*SQUARE_RANGE_MM, square_mm))
+        self.advice, self.looks = NO_FRAME, 0
         self.sheets: list[Sheet] = []
         self.fit: Fit | None = None
         self._line_scan, self._only_still = line_scan, only_still and not line_scan
@@ -66,11 +71,12 @@ class Calibrator:
 
     @property
     def result(self) -> Calibration | None:
-        return self._within(AIM_PERCENT)
+        return self._within(AIM_PERCENT if len(self.sheets) < MANY_VIEWS else MAX_ERROR_PERCENT)
 
     def look(self, picture: Frame) -> None:
         """Raises InspectorError for a picture of another size than the first."""
         self._check_size(picture)
+        self.looks += 1
         grey = to_grey(picture)
         sheets, before = find_sheets(grey), self._latest
         if not sheets and (board := find_chessboard(grey)):

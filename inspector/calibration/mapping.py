@@ -14,7 +14,7 @@ from inspector_models.store.atomic import write_atomically
 FORMAT = 1
 MAX_FILE_BYTES = 100_000  # a calibration takes about a thousand
 MAX_SIDE = 1_000_000  # pixels
-MAX_BORDER_MOVE = 0.5  # of the frame: a mapping that moves its border further is no camera's
+MAX_MOVE = 0.5  # of the frame: a mapping that moves a place further is no camera's
 SLENDER = 3  # times as long as wide: a defect whose ends say more of its extent than its upright box does
 
 Rectangle = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]  # x, y, width, height
@@ -110,14 +110,20 @@ class Calibration(BaseModel):
         size = f"of {self.width}x{self.height}" if self.height else f"{self.width} pixels wide"
         return f"the frame is {width}x{height}, and the calibration is for frames {size}: calibrate again"
 
-    def check_area(self, area: Rectangle | None) -> None:
-        """Refuse to inspect an `area` (None for the whole frame) that reaches outside the calibrated region."""
+    def misses(self, area: Rectangle | None) -> str | None:
+        """Why the calibration does not hold for all of `area`, where None is the whole frame."""
         if self.region is None:
-            return
+            return None
         own, axes = self.region, (0, 1) if self.height else (0,)
         if area is None or any(area[i] < own[i] or area[i] + area[i + 2] > own[i] + own[i + 2] for i in axes):
             region = ",".join(map(str, own))
-            raise InspectorError(f"the calibration holds only in the region {region}: inspect that, or calibrate again")
+            return f"the calibration holds only in the region {region}: inspect that, or calibrate again"
+        return None
+
+    @property
+    def largest_correction_mm(self) -> float:
+        """The furthest that the correction moves a place, against `mm_per_pixel` alone."""
+        return self._largest_move() * self.mm_per_pixel[0]
 
     def save(self, path: str | Path) -> None:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -143,17 +149,17 @@ class Calibration(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             raise InspectorError(f"{path} is damaged: {first['loc'][0]}: {first['msg']}") from None
-        if not calibration._keeps_its_border():
+        if not calibration._largest_move() < MAX_MOVE * max(calibration.width, calibration.height or 0):
             raise InspectorError(f"{path} is damaged: its lens and plane do not fit its frame")
         return calibration
 
-    def _keeps_its_border(self) -> bool:
+    def _largest_move(self) -> float:
         x, y, width, height = self.region or (0, 0, self.width, self.height or 1)
-        corners = [(x + i * width, y + j * height) for i in (0, 1) for j in (0, 1)]
+        places = [(x + i * width / 8, y + j * height / 8) for i in range(9) for j in range(9)]
         try:
-            return all(math.dist(at, self.straight(*at)) < MAX_BORDER_MOVE * max(width, height) for at in corners)
+            return max(math.dist(place, self.straight(*place)) for place in places)
         except ZeroDivisionError:
-            return False
+            return math.inf
 
 
 def _bounds(places: list[tuple[float, float]]) -> Bounds:

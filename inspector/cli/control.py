@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from inspector.cli import options
+from inspector.cli.calibrate import Output, SquareMm, show_calibration
+from inspector.cli.outputs import check_output
 from inspector.errors import InspectorError
 
 if TYPE_CHECKING:
@@ -61,6 +63,7 @@ class Target:
             return
         roll, article = line.roll or "none", line.article or "none"
         doing = f"teaching {line.teaching}" if line.teaching else "paused" if line.paused else "running"
+        doing = f"calibrating {line.calibrating.camera}" if line.calibrating else doing
         each = ", ".join(f"{camera} {value:g}" for camera, value in line.sensitivities.items())
         sensitivity = each if len(set(line.sensitivities.values())) > 1 else f"{line.sensitivity:g}"
         print(f"{doing}; roll: {roll}; article: {article}; sensitivity: {sensitivity}")
@@ -96,7 +99,7 @@ def _target(
 @control.callback()
 @options.groups(target=_target)
 def _choose_service(target: Target) -> None:
-    """Tell a running service to start a roll, change the article or its model, pause or teach."""
+    """Tell a running service to start a roll, change the article or its model, pause, calibrate or teach."""
 
 
 def _action(name: str) -> Callable[[options.Command], options.Command]:
@@ -165,7 +168,7 @@ def pause(target: Target) -> None:
 
 @_action("resume")
 def resume(target: Target) -> None:
-    """End a pause, or give up teaching."""
+    """End a pause, or give up teaching or calibrating."""
     target.show(target.send(action="resume"))
 
 
@@ -184,6 +187,38 @@ def teach(
     if wait and (line.teaching_failed or line.article != name.strip()):
         raise InspectorError(f"{name} was not taught: {line.teaching_failed or 'teaching was given up'}")
     target.show(line)
+
+
+@_action("calibrate")
+def calibrate(
+    target: Target,
+    camera: Annotated[str | None, typer.Argument(help="Needed where there are several.")] = None,
+    square_mm: SquareMm = None,
+    output: Output = None,
+    wait: Annotated[bool, typer.Option(help="Return only once the camera is calibrated.")] = True,
+    forget: Annotated[bool, typer.Option("--forget", help="Drop the camera's calibration instead.")] = False,
+) -> None:
+    """Have a camera watch for the printed target, and use the calibration from then on."""
+    from inspector.calibration.mapping import Calibration
+
+    if output and (forget or not wait):
+        raise InspectorError("-o has no effect with --forget or --no-wait")
+    if output:
+        check_output(output)
+    line, advice = target.send(action="calibrate", camera=camera, square_mm=square_mm, forget=forget), None
+    if not (wait and line.calibrating):
+        target.show(line)
+        return
+    name = line.calibrating.camera
+    before = line.setup[name].geometry["calibration"]
+    while line.calibrating:
+        if line.calibrating.advice != advice:
+            typer.echo(advice := line.calibrating.advice, err=True)
+        time.sleep(0.2)
+        line = target.send(action="describe")
+    if line.calibration_failed or (now := line.setup[name].geometry["calibration"]) == before:
+        raise InspectorError(f"{name} was not calibrated: {line.calibration_failed or 'the calibration was given up'}")
+    show_calibration(Calibration.model_validate(now), output, target.as_json)
 
 
 @_action("review")

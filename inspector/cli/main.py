@@ -16,7 +16,7 @@ from inspector_models.errors import ModelError
 # New objects between two garbage collections. At Python's default, they take a third of start-up, and free nothing.
 YOUNG_OBJECTS = 100_000
 # In the order in which `--help` lists their commands.
-_MODULES = "demo train inspect run listen control evaluate bench cameras learn report console bridge backup"
+_MODULES = "demo train inspect run listen control evaluate bench cameras calibrate learn report console bridge backup"
 
 app = typer.Typer(
     help="Learn good material, inspect images, video and cameras, and publish the defects.",

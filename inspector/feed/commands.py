@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, model_validator
 
-from inspector.feed.setup import CameraSetup, Step, TrialState
+from inspector.feed.setup import CalibrationState, CameraScale, CameraSetup, Step, TrialState
 
 # One line of text that fits a label; anything else is the user's own business.
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\p{Cc}]*$")]
@@ -96,7 +96,7 @@ class Pause(Payload):
 
 
 class Resume(Payload):
-    """Ends a pause, or gives up teaching."""
+    """Ends a pause, or gives up teaching or calibrating."""
 
     action: Literal["resume"] = "resume"
 
@@ -116,6 +116,15 @@ class SetCamera(LineChange):
     camera: Name
     settings: dict[CameraKey, Any] = {}
     done: Step | None = None
+
+
+class Calibrate(LineChange):
+    """Have a camera watch for the printed target until it has seen enough, and then use the result. Between rolls."""
+
+    action: Literal["calibrate"] = "calibrate"
+    camera: Name | None = None  # needed where there are several
+    square_mm: float | None = Field(default=None, ge=0.01, le=2000)  # as measured; needed for a plain chessboard
+    forget: bool = False  # drop the camera's calibration instead
 
 
 class EndTrial(LineChange):
@@ -166,6 +175,7 @@ Command = (
     | Resume
     | Teach
     | SetCamera
+    | Calibrate
     | EndTrial
     | ReviewDefect
     | MarkMiss
@@ -198,6 +208,9 @@ class LineState(BaseModel):
     labels: tuple[str, ...] = ()  # the classes of the article's classifiers
     setup: dict[str, CameraSetup] = {}  # by camera
     trial: TrialState | None = None
+    scales: dict[str, CameraScale] = {}  # of each camera that has one
+    calibrating: CalibrationState | None = None
+    calibration_failed: str | None = None  # why the last calibration gave no result
 
 
 def replaced_notice(path: str) -> str:

@@ -55,3 +55,28 @@ class TrialState(BaseModel):
     frames_before: dict[str, dict[str, int]]  # each camera's counts in `status` at that time, by verdict
     dismissed: int  # defects that have been dismissed since then
     accepted: bool  # whether a trial of the models in use has been accepted
+
+
+class CalibrationState(BaseModel):
+    """A calibration that is going on."""
+
+    camera: str
+    advice: str  # what to do next
+    views: int = 0
+    covered: float = 0.0  # the share of the frame
+    error_percent: float | None = None  # to expect from the views so far
+    outlines: tuple[tuple[tuple[int, int], ...], ...] = ()  # around each view, in the frame's pixels
+
+
+class CalibrationFacts(BaseModel):
+    time: AwareDatetime
+    square_mm: float
+    views: int
+    covered: float
+    error_percent: float
+    error_mm: float
+
+
+class CameraScale(BaseModel):
+    mm_per_pixel: tuple[float, float]  # across, along
+    calibration: CalibrationFacts | None = None  # None for a typed number

@@ -67,11 +67,7 @@ def inspect_frames(
     inspector = replace(with_geometry(inspector, geometry), heat=drawings is not None)
 
     def inspect_and_draw(frame: Frame, previous: Frame | None) -> Verdict:
-        if (
-            frame.number == 0
-            and geometry.calibration
-            and (reason := geometry.calibration.mismatch(*frame.pixels.shape[1::-1]))
-        ):
+        if frame.number == 0 and (reason := inspector.calibration_fault(frame)):
             raise InspectorError(f"{frame.source}: {reason}")
         verdict = inspector.try_inspect(frame, previous)
         if drawings is None:

@@ -17,7 +17,6 @@ from inspector.pipeline.rules import RuleSet
 from inspector.pipeline.tuning import rectangle_of
 from inspector.pipeline.verdict import Verdict
 from inspector_drivers.frames import Frame
-from inspector_models.area import Rectangle
 from inspector_models.boxes.shapes import Region
 from inspector_models.crops import cut_crop
 from inspector_models.detector import Detector, Tuning
@@ -76,10 +75,12 @@ class Inspector:
         """Of the images that the model, or else the classifier, learnt from."""
         return next(part.bit_depth_ for part in (self.detector, self.classifier) if part is not None)
 
-    @property
-    def area(self) -> Rectangle | None:
-        """Around the region or mask, of the settings or else of the model. None for the whole frame."""
-        return rectangle_of(self.detector.area if self.detector and not self.tuning.has_area else self.tuning)
+    def calibration_fault(self, frame: Frame) -> str | None:
+        """Why the calibration, if there is one, does not hold for what is inspected of `frame`."""
+        if self.calibration is None:
+            return None
+        area = self.detector.area if self.detector and not self.tuning.has_area else self.tuning
+        return self.calibration.mismatch(*frame.pixels.shape[1::-1]) or self.calibration.misses(rectangle_of(area))
 
     def warm_up(self) -> None:
         """Load the kernels now, so that the first frame is as quick as the rest."""
@@ -90,7 +91,7 @@ class Inspector:
 
     def inspect(self, frame: Frame, previous: Frame | None = None) -> Verdict:
         """Judge `frame`. `previous`, the last frame to get a verdict, gives the shift and shows a frozen camera."""
-        if self.calibration and (reason := self.calibration.mismatch(*frame.pixels.shape[1::-1])):
+        if reason := self.calibration_fault(frame):
             return Verdict.of(frame, outcome="uninspected", reason=reason)
         judged = self._judge(frame)
         if judged["outcome"] != "uninspected" and previous and is_frozen(frame, previous, self.always_moves):

@@ -74,8 +74,6 @@ def with_geometry(inspector: Inspector, geometry: Geometry) -> Inspector:
     """`inspector` for frames that lie on the material in this way."""
     from inspector.pipeline.narrow import learnt_web_size
 
-    if geometry.calibration:
-        geometry.calibration.check_area(inspector.area)
     if rules := inspector.rules:
         if geometry.measures_motion and geometry.enters is None and any(rule.across_mm for rule in rules.rules):
             raise InspectorError("a rule with across_mm needs the web's direction: set the camera's `enters`")

@@ -7,13 +7,15 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from inspector.calibration.mapping import Calibration
 from inspector.errors import InspectorError
 from inspector.feed import commands
-from inspector.feed.messages import Alarm
+from inspector.feed.messages import Alarm, SettingsEvent
 from inspector.feed.server.responder import NotJournalledError
 from inspector.feed.setup import Step
 from inspector.service import losses
 from inspector.service.articles import Articles, Choice
+from inspector.service.calibrating import Calibrating, describe_scales
 from inspector.service.logs import log
 from inspector.service.model_changes import ReadSettings, articles_after
 from inspector.service.reviewer import Reviewer
@@ -33,6 +35,7 @@ class LineController:
         self._line, self._reviewer, self._read_settings = line, reviewer, read_settings
         self._rolls, self._cameras, self._feed, self._changed = line.rolls, line.cameras, line.feed, line.changed
         self._teaching_failed: str | None = None
+        self._calibration_failed: str | None = None
         self._commanding = threading.Lock()
         self._replaced_files: tuple[str, ...] = ()
 
@@ -54,6 +57,9 @@ class LineController:
             labels=tuple(sorted({label for camera in self._cameras.values() for label in camera.labels})),
             setup={name: describe_camera(articles, camera, teaching) for name, camera in self._cameras.items()},
             trial=self._line.trial.describe(articles),
+            scales=describe_scales(self._cameras),
+            calibrating=self._line.calibrating.describe() if self._line.calibrating else None,
+            calibration_failed=self._calibration_failed,
         )
 
     def execute(self, payload: dict[str, Any]) -> dict[str, Any]:
@@ -121,6 +127,8 @@ class LineController:
                 self._teach(command)
             case commands.SetCamera(camera=camera, settings=settings, done=done):
                 self._set_camera(camera, {str(key): value for key, value in settings.items()}, done)
+            case commands.Calibrate():
+                self._calibrate(command)
             case commands.EndTrial(accept=accept):
                 self._end_trial(accept)
 
@@ -170,6 +178,7 @@ class LineController:
 
     def _start_roll(self, roll: str | None, article: str | None) -> None:
         self._rolls.check_new(roll)
+        self._line.refuse_while_calibrating()
         line, choice = self._line, self._line.articles.choice
         if article not in (None, choice.article):
             choice = Choice(article=article)
@@ -188,16 +197,56 @@ class LineController:
             raise InspectorError(f"there is no camera {name!r}; there are: {', '.join(self._cameras)}")
         line, articles, was_unfit = self._line, self._line.articles, camera.config.unfit
         if changes:
-            line.refuse_while_teaching()
-            if roll := self._rolls.current:
-                raise InspectorError(f"the roll {roll.id!r} is open; end it before you change the set-up")
-            if camera.phase != "running":
-                raise InspectorError(f"{name} is not running; wait until it is")
+            self._refuse_unless_free(camera)
             articles = with_camera_settings(articles, camera, changes)
         line.adopt(articles.with_setup(articles.setup.with_done(name, done)) if done else articles)
         line.announce_article(cause="set-camera")
         if camera.config.unfit and not was_unfit:
             self._feed.submit([Alarm(camera=name, kind="model", text=f"nothing is inspected, since {_UNFIT_ADVICE}")])
+
+    def _refuse_unless_free(self, camera: CameraSupervisor) -> None:
+        self._line.refuse_while_teaching()
+        if roll := self._rolls.current:
+            raise InspectorError(f"the roll {roll.id!r} is open; end it before you change the set-up")
+        if camera.phase != "running":
+            raise InspectorError(f"{camera.name} is not running; wait until it is")
+
+    def _calibrate(self, command: commands.Calibrate) -> None:
+        calibrating = Calibrating.of(command, self._cameras)
+        self._refuse_unless_free(calibrating.camera)
+        self._calibration_failed = None
+        if command.forget:
+            self._use_calibration(calibrating.camera, None)
+            return
+        threading.Thread(target=self._await_calibration, args=(calibrating, self._line.paused), daemon=True).start()
+        self._line.set_mode(paused=False, calibrating=calibrating)
+
+    def _await_calibration(self, calibrating: Calibrating, was_paused: bool) -> None:
+        line, camera = self._line, calibrating.camera
+        with self._changed:
+            self._changed.wait_for(
+                lambda: line.calibrating is not calibrating or calibrating.result or calibrating.failure
+            )
+        with self._commanding, self._changed, suppress(InspectorError):
+            if line.calibrating is not calibrating or not line.takes_commands:
+                return
+            try:
+                if calibrating.result is None:
+                    raise InspectorError(calibrating.failure or f"{camera.name} was started again")
+                self._use_calibration(camera, calibrating.result)
+            except InspectorError as error:
+                self._calibration_failed = str(error)
+                log(text := f"the calibration failed, and the scale stays as it was: {error}", logging.ERROR)
+                self._feed.submit([Alarm(camera=camera.name, kind="camera", text=text)])
+            line.set_mode(paused=was_paused)
+
+    def _use_calibration(self, camera: CameraSupervisor, calibration: Calibration | None) -> None:
+        changes = {"calibration": calibration and calibration.model_dump(mode="json")}
+        articles = with_camera_settings(self._line.articles, camera, changes)
+        self._line.adopt(
+            articles.with_setup(articles.setup.with_done(camera.name, "scale")) if calibration else articles
+        )
+        self._feed.submit([SettingsEvent(camera=camera.name, changes=changes)], progress=self._line.articles.progress())
 
     def _end_trial(self, accept: bool) -> None:
         line = self._line

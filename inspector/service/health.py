@@ -85,7 +85,7 @@ class CameraHealth:
             return "starting"
         if config.paused or config.training:
             return "paused" if config.paused else "teaching"
-        return "running" if config.inspects else "setup"
+        return "running" if config.inspects and not config.calibrating else "setup"
 
     def _read(self) -> Reading:
         journal = self._camera.journal

@@ -5,9 +5,10 @@ from inspector_drivers.frames import Loss
 OVERLOAD = "overload: frames came faster than they could be inspected"
 PAUSED = "inspection was paused"
 TEACHING = "a new article was being taught"
+CALIBRATING = "the camera was being calibrated"
 NO_MODEL = "no model"
 UNFIT = "the exposure, gain or region has changed since the article was taught"
-DELIBERATE = (PAUSED, TEACHING, NO_MODEL, UNFIT)
+DELIBERATE = (PAUSED, TEACHING, CALIBRATING, NO_MODEL, UNFIT)
 CHANGING = "the camera was being set up for another article"
 STALLED = "the camera's process did not answer"
 LATE = "frames were still being inspected when their roll ended"

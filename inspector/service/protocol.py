@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from inspector.calibration.mapping import Calibration
 from inspector.feed.setup import Lesson
 from inspector.pipeline.verdict import Verdict
 from inspector.settings.cameras import ArticleSettings, CameraSettings
@@ -25,6 +26,12 @@ class TrainingRequest:
 
 
 @dataclass(frozen=True)
+class CalibrationRequest:
+    id: str
+    square_mm: float | None = None
+
+
+@dataclass(frozen=True)
 class WorkerConfig:
     """How a camera is to inspect its next frames. A replacement process gets the same."""
 
@@ -32,6 +39,7 @@ class WorkerConfig:
     article: str | None = None
     paused: bool = False
     training: TrainingRequest | None = None
+    calibrating: CalibrationRequest | None = None
     controls: dict[str, float] = field(default_factory=dict)  # the exposure and gain, where the page has set them
     region: tuple[int, int, int, int] | None = None  # likewise
     geometry: Geometry | None = None  # in place of the camera's settings; a change needs a new process
@@ -190,6 +198,16 @@ class TrainingResult:
 
 
 @dataclass(frozen=True)
+class CalibrationProgress:
+    request: CalibrationRequest
+    advice: str = "lay the target flat on the material, in view of the camera"
+    so_far: Calibration | None = None  # from the views so far, however poor
+    outlines: tuple[tuple[tuple[int, int], ...], ...] = ()
+    is_done: bool = False
+    error: str | None = None
+
+
+@dataclass(frozen=True)
 class Preview:
     facts: dict[str, Any] | None
     jpeg: bytes = b""
@@ -222,6 +240,7 @@ Report = (
     | Controls
     | TrainingProgress
     | TrainingResult
+    | CalibrationProgress
     | Preview
     | FrameAnswer
     | WorkerAlarm

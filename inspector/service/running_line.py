@@ -11,6 +11,7 @@ from inspector.feed.messages import Alarm, SettingsEvent
 from inspector.feed.server.feed import FeedServer
 from inspector.service import losses
 from inspector.service.articles import Articles, Choice
+from inspector.service.calibrating import Calibrating
 from inspector.service.protocol import WorkerConfig
 from inspector.service.rolls import Rolls
 from inspector.service.setting_up import Trial
@@ -36,6 +37,7 @@ class RunningLine:
     def __post_init__(self) -> None:
         self.paused = False
         self.teaching: Teaching | None = None
+        self.calibrating: Calibrating | None = None
         self.trial = Trial(self.cameras)
         self.takes_commands: bool | None = None  # None while the service starts
 
@@ -59,10 +61,15 @@ class RunningLine:
                 self._configure(self.articles.choice)
             raise
 
-    def set_mode(self, *, paused: bool, teaching: Teaching | None = None) -> None:
+    def set_mode(
+        self, *, paused: bool, teaching: Teaching | None = None, calibrating: Calibrating | None = None
+    ) -> None:
         changes: dict[str, Any] = {"paused": paused}
         changes |= {"teaching": teaching and teaching.article} if teaching is not self.teaching else {}
-        self.paused, self.teaching = paused, teaching
+        changes |= (
+            {"calibrating": calibrating and calibrating.camera.name} if calibrating is not self.calibrating else {}
+        )
+        self.paused, self.teaching, self.calibrating = paused, teaching, calibrating
         self.changed.notify_all()
         self._configure(self.articles.choice)
         self.feed.submit([SettingsEvent(camera=None, changes=changes)])
@@ -117,10 +124,18 @@ class RunningLine:
         if self.teaching:
             article = self.teaching.article
             raise InspectorError(f"the article {article!r} is being taught; wait for it, or give up with resume")
+        self.refuse_while_calibrating()
+
+    def refuse_while_calibrating(self) -> None:
+        if self.calibrating:
+            name = self.calibrating.camera.name
+            raise InspectorError(f"the camera {name!r} is being calibrated; wait for it, or give up with resume")
 
     def _config_for(self, choice: Choice, camera: CameraSupervisor) -> WorkerConfig:
         training = self.teaching.requests[camera.name] if self.teaching else None
-        return replace(self.articles.config(choice, camera.name), paused=self.paused, training=training)
+        calibrating = self.calibrating.request if self.calibrating and self.calibrating.camera is camera else None
+        config = self.articles.config(choice, camera.name)
+        return replace(config, paused=self.paused, training=training, calibrating=calibrating)
 
     def _configure(self, choice: Choice, send: Send = CameraSupervisor.configure) -> None:
         cameras = self.cameras.values()

@@ -39,6 +39,7 @@ class CameraSupervisor:
         self.failure: protocol.Ended | None = None  # why the camera is away, or has ended early
         self.ack: protocol.ConfigAck | None = None  # of the latest config
         self.controls: dict[str, Control] = {}
+        self.calibration_progress: protocol.CalibrationProgress | None = None
         self.training_progress: protocol.TrainingProgress | None = None
         self.trained: protocol.TrainingResult | None = None
         self.preview: protocol.Preview | None = None
@@ -153,7 +154,8 @@ class CameraSupervisor:
         self.journal.tick()
         if self._process:
             self._watchdog.silent_ticks += not self.roll_change.is_holding
-            if reason := self._watchdog.reason_to_kill(now, busy=self.phase != "running" or bool(self.config.training)):
+            busy = self.phase != "running" or bool(self.config.training or self.config.calibrating)
+            if reason := self._watchdog.reason_to_kill(now, busy=busy):
                 self._process.kill(reason)
         elif self.phase != "ended" and now >= self.restarts.due:
             self.restarts.count += self._begun
@@ -210,6 +212,8 @@ class CameraSupervisor:
                     self.controls = controls
                 case protocol.TrainingProgress():
                     self.training_progress = report
+                case protocol.CalibrationProgress():
+                    self.calibration_progress = report
                 case protocol.TrainingResult():
                     self.trained = report
                 case protocol.Preview():

@@ -23,6 +23,7 @@ def _profile(text: str) -> tuple[Leg, ...]:
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "frames": int,
     "colour": _flag,
+    "target": _flag,
     "blocked_screen": _flag,
     "profile": _profile,
     "kinds": lambda text: tuple(text.split(",")),

@@ -59,7 +59,7 @@ class PartScene:
     def camera(self) -> Scene:
         """The settings that it shares with a scene of cloth, which checks them."""
         shared = ("width", "height", "seed", "frames", "colour", "bit_depth", "rate", "noise", "gain", "shading")
-        return Scene(**{name: getattr(self, name) for name in shared})
+        return Scene(motion="parts", **{name: getattr(self, name) for name in shared})
 
 
 class PartDefect(NamedTuple):

@@ -23,6 +23,9 @@ _RANGES = {
     "overlap": (0, 0.99),
     "rate": (0.001, 10**6),
     "encoder": (0, 10**6),
+    "distortion": (-0.2, 0.4),
+    "tilt": (-25, 25),
+    "pan": (-25, 25),
     "pitch": (3, 32),
     "level": (0.02, 0.9),
     "noise": (0, 50),
@@ -60,6 +63,10 @@ class Scene:
     colour: bool = False
     bit_depth: int = 8
     mm_per_pixel: float = 0.5
+    distortion: float = 0.0  # the share by which the lens squeezes the frame's corners; below 0 it stretches them
+    tilt: float = 0.0  # degrees by which an area camera leans along the web
+    pan: float = 0.0  # degrees by which the camera leans across the web
+    target: bool = False  # the calibration target lies on the web, and is moved about
 
     motion: Motion = "line-scan"
     overlap: float = 0.75  # of one area-scan frame with the next, at normal speed

@@ -1,6 +1,7 @@
 """Light and sensor: from the cloth's picture to a camera's pixels."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -12,12 +13,14 @@ from inspector_drivers.controls import Control
 from inspector_drivers.errors import SourceError
 from inspector_drivers.pixels import Pixels
 from inspector_drivers.simulator.cloth import WHITE, scramble
+from inspector_drivers.simulator.optics import Lens, TargetSheet
 from inspector_drivers.simulator.scene import Scene
 
 # Each row's noise is a stretch of this many prepared samples: far more than a row, and still in the cache.
 _NOISE_SAMPLES = 2**17
 # At these values the picture is as the scene describes it.
 _CONTROLS = {"exposure": Control(1000.0, 10.0, 20_000.0, "us"), "gain": Control(0.0, 0.0, 24.0, "dB")}
+_LOOKS_AT_A_PLACE, _FRAMES_AT_A_PLACE = 3, 24  # before the target is moved on: long enough to be seen lying still
 
 
 class Sensor:
@@ -29,10 +32,22 @@ class Sensor:
         self._noise = sliding_window_view(noise, scene.width * channels)
         self._shading = np.repeat(1 - scene.shading * np.linspace(-1, 1, scene.width, dtype=np.float32) ** 2, channels)
         self.controls = _CONTROLS
+        self.lens = Lens(scene) if scene.distortion or scene.tilt or scene.pan else None
+        self.target_looks: int | None = None  # see `BaseSource.show_target`
+
+    @cached_property
+    def _target(self) -> TargetSheet:
+        return TargetSheet(self._scene)
 
     def expose(self, picture: NDArray[np.int16], number: int) -> Pixels:
         """Frame `number`'s pixels. `picture` is overwritten."""
         scene, controls = self._scene, self.controls
+        if scene.target:
+            self._target.lay_on(picture, number // _FRAMES_AT_A_PLACE, number)
+        elif (looks := self.target_looks) is not None:
+            self._target.lay_on(picture, looks // _LOOKS_AT_A_PLACE, number)
+        if self.lens:
+            picture = self.lens.bend(picture)
         light = scene.gain * controls["exposure"].value / _CONTROLS["exposure"].value
         lines = picture.reshape(scene.height, -1)
         if light != 1 or scene.shading:
@@ -51,6 +66,9 @@ class SimulatedCamera(BaseSource):
     """A source with a `Sensor`, whose exposure and gain can be set."""
 
     _sensor: Sensor
+
+    def show_target(self, looks: int | None) -> None:
+        self._sensor.target_looks = looks
 
     def controls(self) -> dict[str, Control]:
         return self._sensor.controls

@@ -69,8 +69,16 @@ class Simulator(SimulatedCamera):
         view = self._view(number)
         sightings = self._sightings(view)
         if view.backwards:
-            return [Sighting(s.defect, s.x, view.height - s.y - s.height, s.width, s.height) for s in sightings]
-        return sightings
+            sightings = [Sighting(s.defect, s.x, view.height - s.y - s.height, s.width, s.height) for s in sightings]
+        if lens := self._sensor.lens:
+            sightings = [Sighting(s.defect, *lens.box(s.x, s.y, s.width, s.height)) for s in sightings]
+        return [sighting for sighting in sightings if sighting.width]
+
+    @property
+    def corner_mm(self) -> tuple[float, float]:
+        """Where on the roll, across and along, the first frame's view begins. A lens or a tilt moves it from 0."""
+        x, y = self._sensor.lens.corner if self._sensor.lens else (0, 0)
+        return x * self.scene.mm_per_pixel, y * self.scene.mm_per_pixel
 
     def position_mm(self, number: int) -> float:
         """Where along the roll the top edge of frame `number` lies."""
@@ -87,7 +95,8 @@ class Simulator(SimulatedCamera):
     def edges(self, number: int) -> tuple[float, float]:
         """The columns at which the web begins and ends, in the middle row of frame `number`."""
         left = float(self._roll.left_edge(self._view(number).rows)[self.scene.height // 2])
-        return left, left + self.scene.width - 2 * self.scene.margin
+        right, lens = left + self.scene.width - 2 * self.scene.margin, self._sensor.lens
+        return (lens.column(left), lens.column(right)) if lens else (left, right)
 
     def skip_towards(self, mark: Mark) -> None:
         self._first = mark.frame

@@ -50,9 +50,9 @@ class Mode:
 
     def verdict(self, frame: Frame, previous: Frame | None) -> Verdict:
         """Inspect `frame`, or say why it is skipped. The web's motion is measured either way."""
-        if self.inspector and not (self.trainer or self.config.paused):
+        if self.inspector and not (self.trainer or self.config.paused or self.config.calibrating):
             return replace(self.inspector.try_inspect(frame, previous), **self._names)
-        idle = losses.UNFIT if self.config.unfit else losses.NO_MODEL
+        idle = losses.CALIBRATING if self.config.calibrating else losses.UNFIT if self.config.unfit else losses.NO_MODEL
         reason = losses.TEACHING if self.trainer else losses.PAUSED if self.config.paused else idle
         shift = shift_from(previous, frame, self.geometry.measures_motion, self.geometry.calibration)
         return Verdict.of(frame, outcome="uninspected", reason=reason, shift=shift)

@@ -18,7 +18,7 @@ import cv2
 
 from inspector.errors import InspectorError
 from inspector.pipeline.parallel import map_frames, threads_for
-from inspector.pipeline.tuning import make_tuning
+from inspector.pipeline.tuning import make_tuning, rectangle_of
 from inspector.pipeline.verdict import Verdict
 from inspector.service import protocol
 from inspector.service.channel import Channel
@@ -26,6 +26,7 @@ from inspector.service.worker.controls import ControlSetter
 from inspector.service.worker.frame_keeper import FrameKeeper
 from inspector.service.worker.frame_queue import FrameQueue
 from inspector.service.worker.frame_writer import FrameWriter
+from inspector.service.worker.live_calibrator import LiveCalibrator
 from inspector.service.worker.live_trainer import LiveTrainer
 from inspector.service.worker.mode import Mode, load_inspector
 from inspector.service.worker.outbox import FILE_BATCH_SECONDS, LIVE_BATCH_SECONDS, Outbox, Outcome
@@ -79,6 +80,7 @@ class Worker:
         self._grabbing = self._stopping = False
         self._next_frame = self._next_unassigned = setup.first_frame
         self._prepared: Mode | None = None
+        self._calibrator: LiveCalibrator | None = None
         self._changed = threading.Condition()
 
     def run(self, instructions: Iterator[Any]) -> None:
@@ -173,6 +175,8 @@ class Worker:
             mode, self._next_unassigned = self._mode, taken.number + 1
         if mode.trainer:
             mode.trainer.add(taken)
+        if mode.config.calibrating and (calibrator := self._calibrator):
+            calibrator.add(taken)
         return taken, mode
 
     def _inspect(self, tasks: Iterable[Task], threads: int, outbox: Outbox) -> None:
@@ -275,8 +279,19 @@ class Worker:
         except EXPECTED_ERRORS as error:
             return protocol.ConfigAck(config, error=str(error))
         with self._changed:
-            self._mode = mode
+            before, self._mode = self._mode.config.calibrating, mode
+            if config.calibrating != before:
+                self._follow_calibration(config)
         return protocol.ConfigAck(config, mode.labels)
+
+    def _follow_calibration(self, config: protocol.WorkerConfig) -> None:
+        assert self._source
+        if self._calibrator:
+            self._calibrator.stop()
+        self._calibrator = None
+        if request := config.calibrating:
+            line_scan, region = self._geometry.motion == "line-scan", config.region or rectangle_of(self._area)
+            self._calibrator = LiveCalibrator(request, self._source, line_scan, region, self._channel.send)
 
     def _send_heartbeats(self) -> None:
         while True:
