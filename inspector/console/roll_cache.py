@@ -14,6 +14,7 @@ from inspector.names import plain
 from inspector.roll.defects import DefectTable
 from inspector.roll.ledger import Ledger, Roll
 from inspector.roll.parts import PartTable
+from inspector.roll.readings import ReadingTable
 from inspector.roll.summary import Assessment, assess, views_so_far
 from inspector.roll.totals import Summary
 
@@ -181,7 +182,7 @@ class RollCache:
                 return
             held -= _records(roll)
             self._assess(key)
-            roll.defects, roll.parts, roll.gaps = DefectTable(), PartTable(), []
+            roll.defects, roll.parts, roll.readings, roll.gaps = DefectTable(), PartTable(), ReadingTable(), []
             roll.views = {camera: replace(view, last_gap=None) for camera, view in roll.views.items()}
             del self._whole[key]
 
@@ -194,7 +195,7 @@ class RollCache:
         with self._lock:
             if key not in self._whole:
                 roll.defects, roll.gaps, roll.views = again.defects, again.gaps, again.views
-                roll.parts, roll.expired = again.parts, again.expired
+                roll.parts, roll.readings, roll.expired = again.parts, again.readings, again.expired
                 self._whole[key] = roll
                 self._evict_oldest()
 
@@ -220,4 +221,4 @@ def _settled(earlier: CameraStatus | None, now: CameraStatus) -> CameraStatus:
 
 
 def _records(roll: Roll) -> int:
-    return len(roll.defects.entries) + len(roll.parts) + len(roll.gaps)
+    return len(roll.defects.entries) + len(roll.parts) + len(roll.readings) + len(roll.gaps)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from inspector.feed.messages import Alarm, CameraEvent, Gap
+from inspector.roll.charts import draw_charts
 from inspector.roll.defects import LOGGED, UNLABELLED
 from inspector.roll.ledger import Roll
 from inspector.roll.mapping import draw_map
@@ -25,6 +26,7 @@ def roll_view(
         "key": roll.first_seq,
         "summary": assessment.summary,
         "map": vars(drawn) | {"rows": None, "marks": [mark._asdict() for mark in drawn.marks]},
+        "charts": draw_charts(roll.readings, drawn.along, drawn.unit),
         "defects": [defect_view(roll, assessment, row) for row in reversed(rows[-CROPS:].tolist())],
         "older": len(rows) > CROPS,
         "items": [item._asdict() for item in reversed(roll.items)],
@@ -42,7 +44,7 @@ def defect_view(roll: Roll, assessment: Assessment, row: int) -> dict[str, Any]:
 def notice(event: Alarm | CameraEvent | Gap) -> dict[str, Any]:
     match event:
         case Alarm():
-            return {"kind": event.kind, "time": event.time, "text": event.text}
+            return {"kind": event.kind, "time": event.time, "text": event.text, "ended": event.state == "ended"}
         case CameraEvent():
             return {"kind": "camera", "time": event.time, "text": f"{event.camera} was lost: {event.reason}"}
     if event.along_mm is not None and event.length_mm is not None:

@@ -10,6 +10,7 @@ DEFAULT_CAMERA = "cam0"
 DEFAULT_ARTICLE = "default"  # the one that -m and --classifier make where the settings have none
 Outcome = Literal["good", "defective", "uninspected"]
 Action = Literal["ignore", "log", "reject"]  # on a defect, by its article's rules; the mildest first
+Quantity = Literal["width", "shade", "side_to_centre"]  # that has a tolerance
 Interval = tuple[float, float]  # from, to
 
 
@@ -170,6 +171,43 @@ class Part(Event):
     roll: str | None = None
 
 
+class Shade(Record):
+    """Differences from the training material in CIELAB: lighter, redder and yellower are positive."""
+
+    dl: float
+    da: float | None = None  # null with a model in grey
+    db: float | None = None
+
+
+class Limits(Record):
+    """The tolerances in force. Those of shade are in delta E*ab."""
+
+    nominal_width_mm: float | None = None
+    width_mm: Interval | None = None
+    shade: float
+    side_to_centre: float
+    failing: tuple[Quantity, ...] = ()  # a roll fails that is outside one of these
+
+
+class Reading(Event):
+    """Width and shade over a stretch in which they hardly changed. Null is unknown."""
+
+    type: Literal["reading"] = "reading"
+    frame: int
+    last_frame: int
+    roll: str | None = None
+    along_mm: float | None = None
+    length_mm: float | None = None
+    across_mm: float | None = None  # where the material that this camera sees begins
+    span_mm: float | None = None  # and how wide that is: `left`, `middle` and `right` are its thirds
+    width_mm: float | None = None  # of the whole web, from edge to edge
+    left: Shade | None = None
+    middle: Shade | None = None
+    right: Shade | None = None
+    limits: Limits
+    outside: tuple[Quantity, ...] = ()  # the limits that it does not meet
+
+
 class CameraEvent(Event):
     type: Literal["camera"] = "camera"
     state: Literal["started", "lost", "ended"]
@@ -220,6 +258,9 @@ class Alarm(Event):
     across_mm: float | None = None
     pitch_mm: float | None = None
     roller: str | None = None
+    state: Literal["raised", "ended"] = "raised"  # the kinds `width` and `shade` are sent again when they end
+    along_mm: float | None = None  # of those kinds: where the stretch begins
+    length_mm: float | None = None  # and once it has ended, its length
 
 
 class CameraStatus(Record):
@@ -257,5 +298,16 @@ class Status(Message):
 
 
 KnownMessage = (
-    FrameMessage | Defect | Gap | Item | Part | CameraEvent | RollEvent | SettingsEvent | Review | Alarm | Status
+    FrameMessage
+    | Defect
+    | Gap
+    | Item
+    | Part
+    | Reading
+    | CameraEvent
+    | RollEvent
+    | SettingsEvent
+    | Review
+    | Alarm
+    | Status
 )

@@ -10,6 +10,7 @@ from inspector.feed.messages import (
     Item,
     Message,
     Part,
+    Reading,
     Review,
     RollEvent,
     SettingsEvent,
@@ -50,6 +51,14 @@ def _parts(message: Message) -> list[object]:
         case Part() as part:
             more = f" and {part.count - 1} more" * (part.count > 1)
             return [f"frame {part.frame}{more} of {part.source}: {part.verdict}", part.reason, *part.defects]
+        case Reading(along_mm=along) as reading:
+            thirds = (reading.left, reading.middle, reading.right)
+            return [
+                f"from frame {reading.frame}" if along is None else f"from {along / 1000:.1f} m",
+                reading.width_mm and f"width {reading.width_mm:.1f} mm",
+                "lightness " + " ".join(f"{third.dl:+.1f}" if third else "unknown" for third in thirds),
+                *(f"{name.replace('_', ' ')} out of tolerance" for name in reading.outside),
+            ]
         case FrameMessage() as frame:
             return [f"{frame.frame} {frame.verdict}", frame.reason]
         case CameraEvent() as camera:

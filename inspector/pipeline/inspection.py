@@ -9,17 +9,18 @@ from numpy.typing import NDArray
 
 from inspector.calibration.mapping import Calibration
 from inspector.errors import InspectorError
-from inspector.feed.messages import Box, RotatedRectangle
+from inspector.feed.messages import Box, Limits, RotatedRectangle
 from inspector.pipeline.depth import at_trained_depth, unknown_depth, with_depth_advice
 from inspector.pipeline.narrow import too_narrow
 from inspector.pipeline.previous import FROZEN, is_frozen, is_speed_sample, shift_from
 from inspector.pipeline.rules import RuleSet
+from inspector.pipeline.tolerances import Tolerances
 from inspector.pipeline.tuning import rectangle_of
-from inspector.pipeline.verdict import Verdict
+from inspector.pipeline.verdict import Verdict, WidthAndShade
 from inspector_drivers.frames import Frame
 from inspector_models.boxes.shapes import Region
 from inspector_models.crops import cut_crop
-from inspector_models.detector import Detector, Tuning
+from inspector_models.detector import Detector, Finding, Tuning
 from inspector_models.exposure import empty_frame_fault
 from inspector_models.motion import load_motion_kernels
 
@@ -47,6 +48,8 @@ class Inspector:
     rules: RuleSet | None = None  # without any, every defect rejects
     web_size: tuple[int, int] | None = None  # the rows and columns that a frame needs to show all of the web
     calibration: Calibration | None = None
+    tolerances: Tolerances | None = None  # of the article
+    limits: Limits | None = None  # with these, add the frame's width and shade; see `with_geometry`
 
     def __post_init__(self) -> None:
         if self.detector is None and self.classifier is None:
@@ -88,6 +91,8 @@ class Inspector:
             if part is not None:
                 part.warm_up()
         load_motion_kernels()
+        if self.detector and self.limits:
+            self.detector.warm_up_shade()
 
     def inspect(self, frame: Frame, previous: Frame | None = None) -> Verdict:
         """Judge `frame`. `previous`, the last frame to get a verdict, gives the shift and shows a frozen camera."""
@@ -147,7 +152,14 @@ class Inspector:
             "model": detector.hash_ or None,
             "heat": finding.heat,
             "sensitivity": self.tuning.sensitivity,
+            "measured": self._measure(frame, detector, finding),
         }
+
+    def _measure(self, frame: Frame, detector: Detector, finding: Finding) -> WidthAndShade | None:
+        if self.limits is None:
+            return None
+        shade = detector.shade(frame.pixels, frame.bit_depth, finding)
+        return WidthAndShade(finding.web_edges, shade, detector.colour_, self.limits)
 
     def _apply_rules(self, boxes: list[Box], frame: Frame) -> tuple[list[int], list[int]]:
         """The indices of the boxes that reject the frame, and of those that pass."""

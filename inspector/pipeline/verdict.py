@@ -3,10 +3,20 @@
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from inspector.feed.messages import DEFAULT_CAMERA, Box, FrameMessage, Outcome, moment
+from inspector.feed.messages import DEFAULT_CAMERA, Box, FrameMessage, Limits, Outcome, moment
 from inspector.pipeline.rules import RuleSet
 from inspector_drivers.frames import Frame, Loss
-from inspector_models.area import Outlines
+from inspector_models.area import Outlines, WebEdges
+
+
+@dataclass(frozen=True, slots=True)
+class WidthAndShade:
+    """What one frame shows of them, for either direction of the web."""
+
+    edges: WebEdges
+    shade: tuple[tuple[float, ...] | None, ...]  # see `ShadeReference.compare`
+    colour: bool
+    limits: Limits
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +48,7 @@ class Verdict:
     rules: RuleSet | None = None  # where there are defects: for the tracker to judge their whole extent
     article: str | None = None  # in the service: that it was judged as
     model_name: str | None = None  # in the service: of the file of `model`
+    measured: WidthAndShade | None = None
 
     @property
     def found(self) -> tuple[Box, ...]:

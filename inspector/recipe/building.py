@@ -13,6 +13,7 @@ from inspector.errors import InspectorError
 if TYPE_CHECKING:  # the service's own process merges recipes, and loads neither OpenCV nor a model
     from inspector.pipeline.inspection import Inspector
     from inspector.pipeline.rules import Rule
+    from inspector.pipeline.tolerances import Tolerances
     from inspector.pipeline.tuning import Mask
     from inspector.settings.cameras import ArticleSettings, CameraSettings
     from inspector.tracking.geometry import Geometry
@@ -32,6 +33,7 @@ class Recipe:
     mask: Mask | None = None
     accept: Sequence[str] | None = None
     rules: tuple[Rule, ...] = ()
+    tolerances: Tolerances | None = None
 
     @classmethod
     def of(cls, article: ArticleSettings, camera: CameraSettings) -> Recipe:
@@ -45,6 +47,7 @@ class Recipe:
             mask=camera.mask,
             accept=article.accept or None,
             rules=article.rules,
+            tolerances=article.tolerances,
         )
 
     @property
@@ -67,12 +70,15 @@ class Recipe:
             classifier = Classifier.load(Path(classifier))
         accept = ACCEPTED_LABELS if self.accept is None else self.accept
         rules = RuleSet(self.rules) if self.rules else None
-        return Inspector(detector, classifier, tuning, crops=crops, accept=accept, rules=rules)
+        return Inspector(
+            detector, classifier, tuning, crops=crops, accept=accept, rules=rules, tolerances=self.tolerances
+        )
 
 
 def with_geometry(inspector: Inspector, geometry: Geometry) -> Inspector:
     """`inspector` for frames that lie on the material in this way."""
     from inspector.pipeline.narrow import learnt_web_size
+    from inspector.pipeline.tolerances import Tolerances
 
     if rules := inspector.rules:
         if geometry.measures_motion and geometry.enters is None and any(rule.across_mm for rule in rules.rules):
@@ -85,8 +91,10 @@ def with_geometry(inspector: Inspector, geometry: Geometry) -> Inspector:
             calibration=geometry.calibration,
             is_parts=geometry.motion == "parts",
         )
+    detector, tolerances = inspector.detector, inspector.tolerances or Tolerances()
     return replace(
         inspector,
+        limits=tolerances.limits(detector.shade_reference().spread) if detector else None,
         measure_motion=geometry.measures_motion,
         check_speed=geometry.mm_per_second is not None,
         always_moves=geometry.always_moves,

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
-from inspector.feed.messages import Alarm, Defect, Event, Gap, Item, Part, Review, RollEvent, SettingsEvent
+from inspector.feed.messages import Alarm, Defect, Event, Gap, Item, Part, Reading, Review, RollEvent, SettingsEvent
 from inspector.pipeline.gaps import joined
 from inspector.roll.defects import DefectTable
 from inspector.roll.grading import METHOD, GradingRules
 from inspector.roll.parts import PartTable
+from inspector.roll.readings import ReadingTable
 from inspector.roll.totals import RecipeInUse, Summary
 
-OnRoll = Defect | Item | Part | Gap | Alarm | RollEvent | SettingsEvent
+OnRoll = Defect | Item | Part | Reading | Gap | Alarm | RollEvent | SettingsEvent
 
 
 @dataclass(slots=True)
@@ -57,6 +58,7 @@ class Roll:
     defects: DefectTable = field(default_factory=DefectTable)
     item_totals: Counter[str] = field(default_factory=Counter)
     parts: PartTable = field(default_factory=PartTable)
+    readings: ReadingTable = field(default_factory=ReadingTable)
     gaps: list[Gap] = field(default_factory=list)
     alarms: list[Alarm] = field(default_factory=list)
     recipes: list[RecipeInUse] = field(default_factory=list)
@@ -71,7 +73,7 @@ class Roll:
 
     def copy(self) -> "Roll":
         """The roll as it stands, which later events leave alone."""
-        parts = ("items", "defects", "item_totals", "parts", "gaps", "alarms", "recipes")
+        parts = ("items", "defects", "item_totals", "parts", "readings", "gaps", "alarms", "recipes")
         views = {camera: replace(view) for camera, view in self.views.items()}
         return replace(self, views=views, **{name: getattr(self, name).copy() for name in parts})
 
@@ -95,6 +97,8 @@ class Roll:
                 self.items.append(ItemEntry(*origin, place, event.label, event.confidence))
             case Part():
                 self.parts.add(event)
+            case Reading():
+                self.readings.add(event)
             case Gap():
                 self._add_gap(event)
             case Alarm():
@@ -160,7 +164,7 @@ class Ledger:
                 return None
             case RollEvent(state="graded"):
                 roll = self._graded_pass(event) or self._begin(event)
-            case Defect() | Item() | Part() | Gap() | Alarm() | RollEvent() | SettingsEvent():
+            case Defect() | Item() | Part() | Reading() | Gap() | Alarm() | RollEvent() | SettingsEvent():
                 latest = self.latest(event.roll)
                 roll = latest if latest and not _begins_anew(latest, event) else self._begin(event)
             case _:

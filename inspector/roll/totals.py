@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import AwareDatetime
 
-from inspector.feed.messages import Record, RollEvent
+from inspector.feed.messages import Interval, Record, RollEvent
 from inspector.roll.grading import Grade, GradingRules
 
 
@@ -27,6 +27,40 @@ class RecipeInUse(Record):
     model: str | None = None  # the hash of the model, or of the classifier that graded items
     model_name: str | None = None
     sensitivity: float | None = None
+
+
+class WidthTotals(Record):
+    """From edge to edge, where both were in view."""
+
+    least_mm: float
+    mean_mm: float
+    greatest_mm: float
+    measured_mm: float  # of the roll's length
+    outside_mm: float  # likewise: out of tolerance
+    nominal_mm: float | None
+    limits_mm: Interval | None
+
+
+class ShadeTotals(Record):
+    """The extremes of any third, against the training material: `darkest` and `lightest` in ΔL*, the rest in ΔE*ab."""
+
+    darkest: float
+    lightest: float
+    greatest: float
+    side_to_centre: float | None
+    outside_mm: float  # of the roll's length: out of either tolerance
+    outside_frames: int
+    limit: float
+    side_to_centre_limit: float
+
+
+def tolerance_note(width: WidthTotals | None, shade: ShadeTotals | None) -> str:
+    """A sentence on what was out of tolerance, or nothing."""
+    faults = [f"width on {width.outside_mm / 1000:,.1f} m"] if width and width.outside_mm else []
+    if shade and shade.outside_frames:
+        frames = f"in {shade.outside_frames:,} frame{'s' * (shade.outside_frames != 1)}"
+        faults.append(f"shade on {shade.outside_mm / 1000:,.1f} m" if shade.outside_mm else f"shade {frames}")
+    return f"Out of tolerance: {', '.join(faults)}." if faults else ""
 
 
 class Summary(Record):
@@ -60,6 +94,8 @@ class Summary(Record):
     expired: bool = False
     method: int = 1  # of grading
     recipes: tuple[RecipeInUse, ...] = ()
+    width: WidthTotals | None = None
+    shade: ShadeTotals | None = None
 
     @classmethod
     def of(cls, graded: RollEvent) -> Self | None:
@@ -85,5 +121,5 @@ class Summary(Record):
         facts += [f"{count:,} {word}" for word, count in (("logged", self.logged), ("ignored", self.ignored)) if count]
         if grade.points is not None:
             facts.append(f"{grade.points_per_100:.1f} points per 100 square {grade.unit} (limit {grade.limit:g})")
-        result = "" if self.is_parts else f" {grade.result.upper()}. {grade.reason}"
-        return f"{self.roll or 'Outside any roll'}: {', '.join(facts)}.{result}"
+        result = tolerance_note(None, self.shade) if self.is_parts else f"{grade.result.upper()}. {grade.reason}"
+        return f"{self.roll or 'Outside any roll'}: {', '.join(facts)}. {result}".rstrip()

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -12,6 +13,7 @@ from inspector.pipeline.verdict import Verdict
 from inspector.service import losses
 from inspector.service.coverage_reports import CoverageReporter
 from inspector.tracking.accounting import FrameAccounting
+from inspector.tracking.edge_pairs import EdgePairs
 from inspector.tracking.geometry import Geometry
 from inspector.tracking.placement import Placement
 from inspector.tracking.tracker import OnFrame, Tracker
@@ -53,10 +55,17 @@ class CameraJournal:
     """
 
     def __init__(
-        self, camera: str, source: str, geometry: Geometry, feed: FeedServer, on_frame: OnFrame | None = None
+        self,
+        camera: str,
+        source: str,
+        geometry: Geometry,
+        feed: FeedServer,
+        on_frame: OnFrame | None = None,
+        edge_pairs: EdgePairs | None = None,
     ) -> None:
-        self.camera, self._feed, self._on_frame = camera, feed, on_frame
-        self.accounting = FrameAccounting(Tracker(geometry, camera, on_frame=on_frame), deliberate=losses.DELIBERATE)
+        self.camera, self._feed = camera, feed
+        self._new_tracker = partial(Tracker, camera=camera, on_frame=on_frame, edge_pairs=edge_pairs)
+        self.accounting = FrameAccounting(self._new_tracker(geometry), deliberate=losses.DELIBERATE)
         self.totals = self.accounting.totals
         self.progress = Progress(time=time.time(), source=source, geometry=geometry)
         self.position_time: float | None = None  # of the frame that the position belongs to
@@ -246,7 +255,7 @@ class CameraJournal:
 
     def _restart_tracker(self, geometry: Geometry) -> None:
         progress = self.progress
-        progress.geometry, self.accounting.tracker = geometry, Tracker(geometry, self.camera, on_frame=self._on_frame)
+        progress.geometry, self.accounting.tracker = geometry, self._new_tracker(geometry)
         if roll := progress.roll:
             resume: dict[str, Any] = {"resume_mm": progress.position_mm, "resume_frames": progress.roll_frames}
             self._commit(self._tracker.start_roll(roll.id, roll.article, roll.grading, source=roll.source, **resume))

@@ -28,6 +28,7 @@ from inspector.service.running_line import RunningLine
 from inspector.service.supervisor import CameraSupervisor
 from inspector.service.watchdog import TICK_SECONDS
 from inspector.settings.line import LineSettings
+from inspector.tracking.edge_pairs import EdgePairs
 
 SLOW_CAMERA_SECONDS = 10.0  # how long the cameras that are ready wait for one that is not
 PICTURE_SECONDS = 2.0
@@ -54,8 +55,11 @@ class Service:
                 log(str(error), logging.ERROR)
             self._progress = self.feed.journal.progress()
             articles = Articles(settings, self._progress)
+            pairs = EdgePairs() if len(settings.cameras) > 1 else None
             self.cameras = {
-                name: CameraSupervisor(name, self._setup(name, articles), self.feed, self._changed, CameraProcess)
+                name: CameraSupervisor(
+                    name, self._setup(name, articles), self.feed, self._changed, CameraProcess, pairs
+                )
                 for name in settings.cameras
             }
             opened.callback(self._kill_cameras)

@@ -16,6 +16,7 @@ from inspector.service.frame_index import FrameIndex
 from inspector.service.logs import log
 from inspector.service.process import CameraProcess
 from inspector.service.roll_change import RollChange
+from inspector.tracking.edge_pairs import EdgePairs
 from inspector_drivers.controls import Control
 
 MAX_JOURNAL_BACKLOG = 5000  # events that wait for the disk; past it, the reading of a file pauses
@@ -28,11 +29,19 @@ class CameraSupervisor:
     """Call its methods with `changed` held. A process's reports take that lock themselves, and notify it."""
 
     def __init__(
-        self, name: str, setup: protocol.WorkerSetup, feed: FeedServer, changed: threading.Condition, launch: Launch
+        self,
+        name: str,
+        setup: protocol.WorkerSetup,
+        feed: FeedServer,
+        changed: threading.Condition,
+        launch: Launch,
+        edge_pairs: EdgePairs | None = None,
     ) -> None:
         self.name, self.settings, self.config = name, setup.camera, setup.config
         self.frames = FrameIndex(setup.storage.frames)
-        self.journal = CameraJournal(name, setup.camera.source, setup.camera.geometry, feed, self.frames.add)
+        self.journal = CameraJournal(
+            name, setup.camera.source, setup.camera.geometry, feed, self.frames.add, edge_pairs
+        )
         self.roll_change, self.restarts = RollChange(self.journal, changed), watchdog.Restarts()
         self.phase: Phase = "starting"
         self.ready: protocol.Ready | None = None  # from the latest process that got so far

@@ -19,6 +19,7 @@ from pydantic import (
 
 from inspector.feed.commands import Sensitivity
 from inspector.pipeline.rules import MAX_RULES, Rule
+from inspector.pipeline.tolerances import Tolerances
 from inspector.settings.paths import File, ModelFile, locate
 from inspector.tracking.geometry import Geometry
 from inspector_drivers.options import FeatureValue, SourceOptions
@@ -125,4 +126,5 @@ class ArticleSettings(Table):
     min_size: NonNegativeInt = 0
     accept: tuple[str, ...] | None = None  # with a classifier alone: the labels of items that leave a frame good
     rules: Annotated[tuple[Rule, ...], Field(max_length=MAX_RULES)] = ()
+    tolerances: Tolerances | None = None
     features: Features = ()

@@ -41,6 +41,17 @@ def _metrics_address(text: str) -> str:
         raise ValueError(f"{text!r} should be PORT or HOST:PORT") from None
 
 
+def _check_tolerances(place: str, recipe: ArticleSettings, name: str, camera: CameraSettings) -> None:
+    if recipe.model is None:
+        raise ValueError(f"{place}: has no effect without a model")
+    if recipe.tolerances is None or recipe.tolerances.width_mm is None:
+        return
+    if camera.motion == "parts":
+        raise ValueError(f"{place}.width_mm: has no effect on separate parts")
+    if camera.mm_per_pixel is None:
+        raise ValueError(f"{place}.width_mm: millimetres need cameras.{name}.mm_per_pixel")
+
+
 class Article(ArticleSettings):
     """A product that the line makes. `cameras` holds what differs from one camera to the next."""
 
@@ -135,6 +146,8 @@ class LineSettings(Table):
                 raise ValueError(f"{place}.rules: has no effect without a model; to grade items, use accept")
             if self.cameras[camera].mm_per_pixel is None and any(rule.needs_scale for rule in recipe.rules):
                 raise ValueError(f"{place}.rules: millimetres need cameras.{camera}.mm_per_pixel")
+            if recipe.tolerances:
+                _check_tolerances(f"{place}.tolerances", recipe, camera, self.cameras[camera])
 
     def _check_features(self, camera: str) -> None:
         """Refuse a feature that only some articles set, since a camera keeps it until it is set again."""

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from inspector.feed.messages import Defect, Event, FrameMessage, Gap, Item, Outcome, Part
+from inspector.feed.messages import Defect, Event, FrameMessage, Gap, Item, Outcome, Part, Reading
 from inspector.pipeline.gaps import joined
 from inspector.pipeline.verdict import Verdict, frame_message, loss_message
 from inspector.tracking.tracker import Tracker
@@ -72,7 +72,7 @@ class FrameAccounting:
             if isinstance(event, Gap) and event.reason in self._deliberate:
                 self._hold(event)
             else:
-                if not isinstance(event, Part):  # each paused frame has one, and they still share a gap
+                if not isinstance(event, Part | Reading):  # each paused frame has a part, and they still share a gap
                     self.release_gap()
                 self._append(event)
 

@@ -53,6 +53,11 @@ class Coverage:
         count = self._edge_count
         return (self._edge_sums[0] / count, self._edge_sums[1] / count) if count else None
 
+    @property
+    def material_mm(self) -> Point | tuple[None, None]:
+        """Where the material's left edge lies, and its width, averaged over the roll."""
+        return self.scale.across(*edges) if (edges := self.edges) else (None, None)
+
     def restart(self, along_mm: float | None = None, frames: int = 0) -> None:
         """Begin a roll where the latest frame ends, or go on with one that has come to `along_mm`."""
         odometer, geometry = self._odometer, self._geometry

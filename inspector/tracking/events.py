@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from inspector.feed.messages import DEFAULT_ARTICLE, Alarm, Box, Defect, Event, Gap, Item, Position, moment
+from inspector.feed.messages import DEFAULT_ARTICLE, Alarm, Box, Defect, Event, Gap, Item, Position, Reading, moment
 from inspector.pipeline.verdict import Verdict
 from inspector.tracking.geometry import Geometry
 from inspector.tracking.repeats import Repeat, roller_of
@@ -107,5 +107,11 @@ class EventBuilder:
         text = f"the web's motion is unknown at frame {verdict.frame}, as {cause}: {effect} until it is known again"
         self._add(Alarm, verdict.time, kind="motion", text=text)
 
-    def _add(self, event: type[Defect | Item | Gap | Alarm], time: float, **fields: Any) -> None:
+    def reading(self, time: float, fields: dict[str, Any]) -> None:
+        self._add(Reading, time, **fields)
+
+    def out_of_tolerance(self, time: float, fields: dict[str, Any]) -> None:
+        self._add(Alarm, time, **fields)
+
+    def _add(self, event: type[Defect | Item | Gap | Alarm | Reading], time: float, **fields: Any) -> None:
         self.events.append(event(camera=self._camera, time=moment(time), roll=self.roll, **fields))

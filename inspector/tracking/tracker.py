@@ -7,6 +7,7 @@ from typing import Any
 from inspector.feed.messages import DEFAULT_CAMERA, Event, Position, RollEvent
 from inspector.pipeline.verdict import Verdict
 from inspector.tracking.coverage import Coverage
+from inspector.tracking.edge_pairs import EdgePairs
 from inspector.tracking.events import EventBuilder
 from inspector.tracking.extents import judge_extents
 from inspector.tracking.gaps import GapFinder
@@ -16,6 +17,7 @@ from inspector.tracking.odometer import Odometer
 from inspector.tracking.parts import PartAnnouncer
 from inspector.tracking.placement import FrameOnRoll, Placement, place_frame
 from inspector.tracking.plane import Point, Rect, Shape
+from inspector.tracking.readings import ReadingMaker
 from inspector.tracking.repeats import DefectCentre, RepeatFinder
 from inspector.tracking.tracks import JOIN_PIXELS, Track, Tracks
 from inspector_drivers.frames import Loss
@@ -32,9 +34,10 @@ def default_roll(number: int) -> str:
 
 
 class Tracker:
-    """Makes a camera's defect, item, part, gap, alarm and roll events. It sees no pixels, and is for one thread.
+    """Makes a camera's events: defects, items, parts, readings, gaps, alarms and rolls.
 
-    Each call returns the events that are due, and `crops` then holds the PNGs that go with them, by id.
+    It sees no pixels, and is for one thread. Each call returns the events that are due, and `crops` then holds the PNGs
+    that go with them, by id.
     """
 
     def __init__(
@@ -44,6 +47,7 @@ class Tracker:
         *,
         id_prefix: str | None = None,
         on_frame: OnFrame | None = None,
+        edge_pairs: EdgePairs | None = None,
     ) -> None:
         self.geometry = geometry = geometry or Geometry()
         self.camera, self._on_frame = camera, on_frame
@@ -58,6 +62,7 @@ class Tracker:
         )
         self._gaps = GapFinder(geometry, self._odometer, self._coverage, self._builder)
         self._parts = PartAnnouncer(geometry, self._odometer, self._builder, camera)
+        self._readings = ReadingMaker(geometry, self._odometer, self._coverage, self._builder, camera, edge_pairs)
         self._in_frame: list[Track] = []  # the track of each box in the latest frame
         self._tracks, self._items, self._repeats = Tracks(), ItemCounter(), RepeatFinder()
         self._started: RollEvent | None = None
@@ -96,8 +101,7 @@ class Tracker:
     @property
     def material_mm(self) -> Point | tuple[None, None]:
         """Where the material's left edge lies, and its width, averaged over the roll."""
-        edges = self._coverage.edges
-        return self._coverage.scale.across(*edges) if edges else (None, None)
+        return self._coverage.material_mm
 
     def observe(self, verdict: Verdict) -> list[Event]:
         self._release(verdict)
@@ -136,6 +140,7 @@ class Tracker:
     ) -> list[Event]:
         """End the open roll, and start one. To go on after a restart, give its last `position_mm` and `roll_frames`."""
         self._end_roll()
+        self._readings.start_roll()
         self._coverage.restart(resume_mm, resume_frames)
         self._builder.roll, self._builder.article = roll, article
         named = {"roll": roll, "article": article, "grading": grading, "source": source}
@@ -177,7 +182,9 @@ class Tracker:
         coverage.place(view, verdict.time)
         self._check_motion(verdict)
         self._in_frame, self.judged = [], verdict
+        front = coverage.front
         unseen, rejected = self._gaps.place(verdict, view, self._time or verdict.time), []
+        self._readings.observe(verdict, (max(front, odometer.heading.along(view)[0]), coverage.front))
         if verdict.outcome != "uninspected":
             rejected = self._track_boxes(verdict, view, on_web=coverage.measured or bool(following and following.shift))
             is_placed = coverage.measured or not odometer.is_web or self.geometry.mm_per_pixel is None
@@ -292,6 +299,7 @@ class Tracker:
         self._release(None)
         self._gaps.end_roll()
         self._parts.end_roll()
+        self._readings.end_roll()
         coverage, heading = self._coverage, self._odometer.heading
         closed = self._tracks.close(lambda _: True)
         for track in closed:

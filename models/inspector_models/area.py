@@ -12,6 +12,8 @@ from inspector_models.errors import ModelError
 
 Rectangle = tuple[int, int, int, int]  # x, y, width, height
 Outlines = tuple[tuple[tuple[int, int], ...], ...]  # polygons of (x, y); one inside another is a hole in it
+WebEdges = tuple[float | None, ...]  # the x of the left and right, and the y of the top and bottom; None if not in view
+NO_WEB_EDGES: WebEdges = (None, None, None, None)
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -9,15 +9,17 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
-from inspector_models.area import Outlines, Rectangle
+from inspector_models.area import NO_WEB_EDGES, Outlines, Rectangle, WebEdges, select_area
 from inspector_models.boxes.shapes import Region
 from inspector_models.crops import whole_frames
 from inspector_models.errors import ModelError, OutdatedModelError
 from inspector_models.false_alarms import Tail
 from inspector_models.pixels import with_channels
-from inspector_models.store import teaching
+from inspector_models.shade import Cells, ShadeReference, Thirds, cell_tones, usable_cells
+from inspector_models.store import shade, teaching
 from inspector_models.store.archive import Archive
 from inspector_models.store.model_file import FORMAT, ModelInfo, open_model, read_samples, write_model
 from inspector_models.teaching.corrections import Corrections
@@ -33,6 +35,7 @@ DETECTORS = {
 DEFAULT_DETECTOR = "texture"
 MIN_IMAGES = 8
 MAX_SAMPLE_BYTES = 256 << 20  # of good images kept in the model file; never fewer than MIN_IMAGES
+_SHADE_IMAGES = 20  # at most, from which the shade of good material is taken
 _PASSED_SCORE = 0.99  # of the threshold: the score of a frame whose only alarms are exceptions
 
 Lap = Callable[[str], object]  # is called with each stage's name as that stage ends
@@ -62,6 +65,8 @@ class Finding:
     edges: tuple[int, int] | None = None  # the columns between which material was inspected
     heat: NDArray[Any] | None = None  # where asked for: float32 scores on a coarse grid that spans the frame
     inspected: Outlines = ()  # around what was inspected; the rest is background, selvedge or masked
+    web_edges: WebEdges = NO_WEB_EDGES
+    tones: NDArray[Any] | None = None  # in place of `cell_tones`, where a pattern would move those
 
 
 class Detector(ABC):
@@ -70,6 +75,7 @@ class Detector(ABC):
     name: ClassVar[str]  # its key in `DETECTORS`
     takes_crops: ClassVar[bool] = False  # whether a crop alone shows what alarmed, as it does on even material
     learns_from_mirror_images: ClassVar[bool] = False  # of taught defects; they help where a cell has many features
+    follows_edges: ClassVar[bool] = False  # whether what it inspects, in one area, differs from frame to frame
     colour_: bool  # whether it reads frames in BGR, or in grey
     bit_depth_: int  # of the training images
     suspects_: dict[int, str]  # after `fit`: the training images that were left out, and why
@@ -80,6 +86,7 @@ class Detector(ABC):
     format_: int = FORMAT  # of the file that it was loaded from
     calibrated_: bool = False  # whether the threshold was set on a long good run
     taught_ = Taught()
+    _shade: ShadeReference | None = None
     _samples: list[NDArray[Any]] | Path
     _examples: Sequence[Example] | Path = ()
 
@@ -93,7 +100,7 @@ class Detector(ABC):
         self.colour_, self.bit_depth_ = 2 * sum(image.ndim == 3 for image in images) > len(images), bit_depth
         images = [with_channels(image, self.colour_) for image in images]
         self.held_out_scores_, self.calibrated_, self.taught_, self._examples = {}, False, Taught(), ()
-        frames = whole_frames(images)
+        frames, self._shade = whole_frames(images), None
         suspects = {frames[index]: why for index, why in self._fit([images[index] for index in frames]).items()}
         crops = dict.fromkeys(set(range(len(images))) - set(frames), "it is a crop, not a whole frame")
         self.suspects_ = dict(sorted((suspects | crops).items()))
@@ -127,6 +134,35 @@ class Detector(ABC):
             return finding
         passed = min(finding.score, _PASSED_SCORE / tuning.sensitivity)
         return replace(finding, score=max((region.score for region in finding.regions), default=passed))
+
+    def shade_reference(self) -> ShadeReference:
+        """The shade of the good images. It is saved with the model, and else measured on those that the model keeps."""
+        if self._shade is None:
+            images = self.samples()
+            whole = whole_frames(images) if images else []
+            frames = [self._shade_sample(images[index]) for index in whole[:: -(-len(whole) // _SHADE_IMAGES) or 1]]
+            self._shade = ShadeReference.fit([frame for frame in frames if frame], 3 if self.colour_ else 1)
+        return self._shade
+
+    def shade(self, pixels: NDArray[Any], bit_depth: int, finding: Finding) -> Thirds:
+        """How the material that gave `finding` differs from the good images; see `ShadeReference.compare`."""
+        return self.shade_reference().compare(*self._shade_cells(pixels, bit_depth, finding))
+
+    def warm_up_shade(self) -> None:
+        """Load the kernels of `shade`."""
+        for dtype in (np.uint8, np.uint16) if self.bit_depth_ > 8 else (np.uint8,):
+            self.shade(np.ones((1, 1), dtype), 8, Finding(None))
+
+    def _shade_sample(self, image: NDArray[Any]) -> tuple[NDArray[Any], Cells] | None:
+        if self.follows_edges:
+            finding = self.inspect(image, self.bit_depth_)
+        else:
+            finding = Finding(None, inspected=select_area(image.shape, self.area.region, self.area.mask).outlines)
+        return None if finding.fault else self._shade_cells(image, self.bit_depth_, finding)
+
+    def _shade_cells(self, pixels: NDArray[Any], bit_depth: int, finding: Finding) -> tuple[NDArray[Any], Cells]:
+        tones = cell_tones(pixels, bit_depth, self.colour_) if finding.tones is None else finding.tones
+        return tones, usable_cells(pixels.shape, finding.inspected, finding.regions)
 
     def samples(self, most: int | None = None) -> list[NDArray[Any]]:
         """The good images that the model keeps, of depth `bit_depth_`. A loaded model reads them only when asked."""
@@ -162,6 +198,7 @@ class Detector(ABC):
             self.name, self.bit_depth_, self.area.region, self.area.mask, self.blindness_, self.calibrated_
         )
         (header, arrays), (taught_header, taught) = self._encode(), teaching.encode(self.taught_, self.examples())
+        arrays |= shade.encode(self.shade_reference())
         self.hash_ = write_model(path, info, kept, header | taught_header, arrays | taught)
         if isinstance(self._samples, Path):
             self._samples = self._examples = Path(path).absolute()
@@ -179,6 +216,7 @@ class Detector(ABC):
             detector._examples = detector._samples
             try:
                 detector._decode(archive, path)
+                detector._shade = shade.decode(archive, detector.colour_)
             except OutdatedModelError:
                 if not for_training:
                     raise

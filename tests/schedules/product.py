@@ -111,7 +111,7 @@ class CameraSource:
 class Detector:
     """Finds exactly the true defects."""
 
-    bit_depth_, blindness_ = 8, None
+    bit_depth_, blindness_, colour_ = 8, None, False
 
     def __init__(self, model):
         self.hash_ = model.name
@@ -121,6 +121,14 @@ class Detector:
 
     def warm_up(self):
         pass
+
+    warm_up_shade = warm_up
+
+    def shade_reference(self):
+        return SimpleNamespace(spread=0.0)
+
+    def shade(self, pixels, bit_depth, finding):
+        return ((0.0, 0.0, 0.0),) * 6
 
     def inspect(self, pixels, *settings, **options):
         shot, dice = pixels.shot, current_process().plant.world.dice

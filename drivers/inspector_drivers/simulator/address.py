@@ -10,6 +10,7 @@ from inspector_drivers.simulator.parts import PartScene, PartSimulator
 from inspector_drivers.simulator.scene import Scene
 from inspector_drivers.simulator.source import Simulator
 from inspector_drivers.simulator.travel import Leg
+from inspector_drivers.simulator.variation import parse_curve
 
 
 def _flag(text: str) -> bool:
@@ -26,6 +27,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "target": _flag,
     "blocked_screen": _flag,
     "profile": _profile,
+    **dict.fromkeys(("shade", "shade_left", "shade_blue", "narrowing"), parse_curve),
     "kinds": lambda text: tuple(text.split(",")),
 }
 # A stretch that no small seed gives, so that `train sim://` does not learn the very frames that `run sim://` shows.

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from inspector_drivers.simulator.defects import PRINT_KINDS, Defect, Kind
 from inspector_drivers.simulator.printing import Print
 from inspector_drivers.simulator.scene import Scene
+from inspector_drivers.simulator.variation import curve_at
 
 # The least and greatest width and length of random defects, in pixels.
 _SIZES: dict[Kind, tuple[tuple[int, int], tuple[int, int]]] = {
@@ -50,9 +51,11 @@ class SimulatedRoll:
         touching = [defect for defect, (_, top, _, length) in boxes if first_row - length < top < stop_row]
         return sorted(touching, key=lambda defect: defect.along_mm)
 
-    def left_edge(self, rows: NDArray[np.int64]) -> NDArray[np.float64]:
-        """The column at which the web begins in each row. It is `width - 2 * margin` wide."""
-        return self._scene.margin + self._scene.sideways(rows)
+    def margins(self, rows: NDArray[np.int64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The pixels of background to the left and to the right of the web, in each row."""
+        scene, sideways = self._scene, self._scene.sideways(rows)
+        margin = scene.margin + curve_at(scene.narrowing, rows * scene.mm_per_pixel / 1000, 0) / scene.mm_per_pixel / 2
+        return margin + sideways, margin - sideways
 
     def _draw_defect(self, slot: int) -> Defect:
         """The one random defect of a stretch. It keeps to the stretch's middle, so that defects stay apart."""

@@ -12,6 +12,7 @@ from inspector_drivers.pixels import check_size
 from inspector_drivers.simulator.defects import PRINT_KINDS, Defect, Kind
 from inspector_drivers.simulator.designs import DESIGNS
 from inspector_drivers.simulator.travel import Leg
+from inspector_drivers.simulator.variation import Curve, check_curve
 
 _RANGES = {
     "width": (16, 32768),
@@ -82,6 +83,10 @@ class Scene:
     margin: int = 0  # pixels of background on either side of the web
     wander: int = 0  # pixels by which the web's edges swing either way
     background: float = 0.08  # its brightness
+    shade: Curve = ()  # multiplies the cloth's light, along the roll
+    shade_left: Curve = ()  # and that of its left side
+    shade_blue: Curve = ()  # and its blue, in colour
+    narrowing: Curve = ()  # millimetres by which the web is narrower, half on each side
 
     print: str = ""  # dots, stripes, checks or figured; plain cloth by default
     print_repeat: int = 0  # pixels; by default each print has its own
@@ -103,6 +108,12 @@ class Scene:
             raise ValueError(f"kinds must be among {', '.join(get_args(Kind))}")
         if self.wander > self.margin or 2 * (self.margin + self.wander) + 16 > self.width:
             raise ValueError("wander must be at most the margin, and both must leave room for the cloth")
+        for name in ("shade", "shade_left", "shade_blue"):
+            check_curve(name, getattr(self, name), 0, 2)
+        room = 2 * self.margin, self.width - 2 * (self.margin + self.wander) - 16
+        check_curve("narrowing", self.narrowing, *(pixels * self.mm_per_pixel for pixels in (-room[0], room[1])))
+        if (self.narrowing and not self.margin) or (self.shade_blue and not self.colour):
+            raise ValueError("narrowing needs a margin, and shade_blue needs colour")
         if not all(frames > 0 and abs(speed) <= 100 for frames, speed in self.profile):
             raise ValueError("each leg of the profile needs at least one frame, and a speed from -100 to 100")
         if 0 < self.repeat_mm < 16 * self.mm_per_pixel:

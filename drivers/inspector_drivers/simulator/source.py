@@ -17,6 +17,7 @@ from inspector_drivers.simulator.roll import SimulatedRoll
 from inspector_drivers.simulator.scene import Scene
 from inspector_drivers.simulator.sensor import Sensor, SimulatedCamera
 from inspector_drivers.simulator.travel import Leg, View, view_of
+from inspector_drivers.simulator.variation import dye
 
 _DYE = (1.25, 1.0, 0.9)  # blue, green and red: a pale blue of about the mono cloth's luminance
 
@@ -49,7 +50,7 @@ class Simulator(SimulatedCamera):
         scene, view = self.scene, self._view(number)
         picture = self._cloth.weave(view.rows)
         if scene.colour:
-            picture = np.asarray(cv2.merge([cv2.addWeighted(picture, dye, picture, 0, 0) for dye in _DYE]))
+            picture = np.asarray(cv2.merge([cv2.addWeighted(picture, gain, picture, 0, 0) for gain in _DYE]))
         sightings = self._sightings(view)
         if self._roll.print:
             of_print = [seen.defect for seen in sightings if seen.defect.kind in PRINT_KINDS]
@@ -58,6 +59,8 @@ class Simulator(SimulatedCamera):
             x, y, width, length = seen.defect.box(scene.mm_per_pixel)
             patch = picture[seen.y : seen.y + seen.height, seen.x : seen.x + seen.width]
             paint(patch, seen.defect, seen.x - x, view.first_row + seen.y - y, (width, length), scene.level * WHITE)
+        if any(shades := (scene.shade, scene.shade_left, scene.shade_blue)):
+            picture = dye(picture, view.rows * scene.mm_per_pixel / 1000, *shades)
         if scene.margin:
             self._cut_edges(picture, view)
         pixels = self._sensor.expose(picture[::-1].copy() if view.backwards else picture, number)
@@ -94,8 +97,8 @@ class Simulator(SimulatedCamera):
 
     def edges(self, number: int) -> tuple[float, float]:
         """The columns at which the web begins and ends, in the middle row of frame `number`."""
-        left = float(self._roll.left_edge(self._view(number).rows)[self.scene.height // 2])
-        right, lens = left + self.scene.width - 2 * self.scene.margin, self._sensor.lens
+        left, right = (float(side[self.scene.height // 2]) for side in self._roll.margins(self._view(number).rows))
+        right, lens = self.scene.width - right, self._sensor.lens
         return (lens.column(left), lens.column(right)) if lens else (left, right)
 
     def skip_towards(self, mark: Mark) -> None:
@@ -126,10 +129,10 @@ class Simulator(SimulatedCamera):
 
     def _cut_edges(self, picture: NDArray[np.int16], view: View) -> None:
         scene = self.scene
-        reach = scene.margin + scene.wander + 1
-        left = self._roll.left_edge(view.rows).astype(np.float32)[:, None]
+        left, right = (side.astype(np.float32)[:, None] for side in self._roll.margins(view.rows))
+        reach = max(scene.margin + scene.wander, int(max(left.max(), right.max()))) + 1
         inwards = np.arange(1, reach + 1, dtype=np.float32)
         background = np.float32(scene.background * WHITE)
-        for side, edge in ((picture[:, :reach], left), (picture[:, : -reach - 1 : -1], 2 * scene.margin - left)):
+        for side, edge in ((picture[:, :reach], left), (picture[:, : -reach - 1 : -1], right)):
             cover = np.clip(inwards - edge, 0, 1)
             side[...] = background + (side - background) * (cover[..., None] if scene.colour else cover)

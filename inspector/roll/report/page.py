@@ -13,6 +13,7 @@ import jinja2
 import numpy as np
 from PIL import Image
 
+from inspector.roll.charts import draw_charts
 from inspector.roll.defects import COUNTED, DISMISSED, IGNORED, LOGGED, STANDING, UNLABELLED
 from inspector.roll.grading import MOST_POINTS
 from inspector.roll.ledger import ItemEntry, Roll
@@ -58,10 +59,14 @@ def _sheet(roll: Roll, crop: CropLookup) -> dict[str, Any]:
     worst = np.lexsort((-assessment.points, standing))[: min(MOST_ROWS, int((standing < IGNORED).sum()))]
     pictured = sorted(row for row in worst[:MOST_CROPS].tolist() if standing[row] != DISMISSED)
     own_points = np.minimum(assessment.points[standing == COUNTED], MOST_POINTS)
+    whole = draw_map(roll, assessment)
     return {
         "summary": assessment.summary,
         "closed": roll.closing is not None,
-        "strips": _strips(roll, assessment),
+        "strips": _strips(roll, assessment, whole),
+        "charts": draw_charts(roll.readings, whole.along, whole.unit),
+        "along": whole.along,
+        "unit": whole.unit,
         "numbers": numbers,
         "is_logged": lambda entry: entry.standing == LOGGED,
         "by_points": np.bincount(own_points, minlength=MOST_POINTS + 1).tolist(),
@@ -80,8 +85,7 @@ def _sheet(roll: Roll, crop: CropLookup) -> dict[str, Any]:
     }
 
 
-def _strips(roll: Roll, assessment: Assessment) -> list[RollMap]:
-    whole = draw_map(roll, assessment)
+def _strips(roll: Roll, assessment: Assessment, whole: RollMap) -> list[RollMap]:
     if whole.unit == "frames":
         return [whole] if whole.marks or whole.density or whole.gaps else []
     start, length = whole.along[0], whole.along[1] - whole.along[0]

@@ -4,13 +4,16 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from math import isnan
 from typing import Any
 
 import numpy as np
 from pydantic_core import to_json
 
+from inspector.feed.messages import Record, moment
 from inspector.roll.defects import COUNTED, DISMISSED, IGNORED, LOGGED, STANDING, DefectEntry
 from inspector.roll.ledger import ItemEntry, Roll
+from inspector.roll.readings import FIELDS, THIRDS, ReadingTable
 from inspector.roll.summary import Assessment, assess
 
 JSON_FORMAT = 1
@@ -20,11 +23,13 @@ Row = dict[str, Any]
 
 BOX = ("x", "y", "width", "height")
 PLACE = ("across_mm", "along_mm", "width_mm", "length_mm")
+SHADES = tuple(f"{third}_{axis}" for third in THIRDS for axis in ("dl", "da", "db"))
 COLUMNS = (
     *("kind", "roll", "id", "label", "review", "points", *PLACE, "camera", "time", "frame", "media_time", "source"),
     *(*BOX, "score", "confidence", "count", "article", "grade", "points_per_100", "unit", "limit", "graded_length_mm"),
     *("note", "graded_width_mm", "pass_number", "uninspected_mm", "unmeasured_seconds", "sensitivity"),
     *("yield_percent", "defects", "model", "marked"),
+    *("last_frame", "span_mm", *SHADES, "state", "value"),
 )
 BYTE_ORDER_MARK = "\ufeff"  # without it, Excel takes UTF-8 for the local code page
 _DEFECT_KINDS = {"defect": COUNTED, "dismissed": DISMISSED, "logged": LOGGED, "ignored": IGNORED}
@@ -114,12 +119,23 @@ def _sections(roll: Roll, assessment: Assessment) -> dict[str, Iterator[Row]]:
         ),
         "alarm": (
             alarm.model_dump(include={"camera", "time", "across_mm", "pitch_mm", "roller", "defects"})
+            | alarm.model_dump(include={"state", "along_mm", "length_mm"})
             | {"label": alarm.kind, "note": alarm.text}
             for alarm in roll.alarms
         ),
+        "reading": _reading_rows(roll.readings),
         "item": map(_item_row, roll.items),
         "defective part": (part._asdict() for part in roll.parts.defective(roll.defects)),
     }
+
+
+def _reading_rows(readings: ReadingTable) -> Iterator[Row]:
+    fields, shades = readings.columns()
+    numbers = np.column_stack([fields.T, shades.reshape(-1, len(SHADES))])
+    for values, (camera, time, outside) in zip(numbers.tolist(), readings.notes, strict=True):
+        row: Row = {name: None if isnan(value) else value for name, value in zip(FIELDS + SHADES, values, strict=True)}
+        frames = {name: int(row[name]) for name in ("frame", "last_frame")}
+        yield row | frames | {"camera": camera, "time": moment(time), "note": " ".join(outside) or None}
 
 
 def _item_row(item: ItemEntry) -> Row:
@@ -140,12 +156,26 @@ def _roll_row(assessment: Assessment) -> Iterator[Row]:
     )
 
 
+def _figure_rows(totals: Record | None) -> Iterator[Row]:
+    figures = totals.model_dump() if totals else {}
+    figures |= zip(("least_allowed_mm", "greatest_allowed_mm"), figures.pop("limits_mm", None) or (), strict=False)
+    return ({"label": name, "value": value} for name, value in figures.items())
+
+
 def _totals(assessment: Assessment) -> dict[str, Iterator[Row]]:
     totals = {"label total": assessment.summary.defects_by_label, "item total": assessment.summary.items_by_label}
     if parts := assessment.summary.parts:
         totals["part total"] = parts.model_dump(include={"good", "defective", "uninspected"})
     recipes = (recipe.model_dump() | {"note": recipe.model_name} for recipe in assessment.summary.recipes)
-    return {"recipe": recipes} | {
-        kind: iter([{"label": label, "count": count} for label, count in counts.items()])
-        for kind, counts in totals.items()
+    measures = {
+        "width total": _figure_rows(assessment.summary.width),
+        "shade total": _figure_rows(assessment.summary.shade),
     }
+    return (
+        {"recipe": recipes}
+        | measures
+        | {
+            kind: iter([{"label": label, "count": count} for label, count in counts.items()])
+            for kind, counts in totals.items()
+        }
+    )

@@ -25,6 +25,7 @@ from inspector_models.prints.registration import measure_light, register
 from inspector_models.prints.removal import LEVEL, Unprinted, remove_print
 from inspector_models.prints.repeat import BLOCK, Repeat, coarse_image
 from inspector_models.prints.repeating_faults import Averaged, RepeatLimit
+from inspector_models.prints.width_and_shade import bare_edges, print_tones
 from inspector_models.store import prints
 from inspector_models.store.archive import Archive
 from inspector_models.teaching.corrections import Corrections
@@ -42,6 +43,7 @@ class PrintDetector(Detector):
     """Compares each place with the print's repeat, following the web's stretch, skew and wander."""
 
     name = "prints"
+    follows_edges = True
     repeat_: Repeat
     limit_: RepeatLimit
     texture_: TextureDetector  # of what is left, which is always of 8 bits
@@ -104,6 +106,20 @@ class PrintDetector(Detector):
     ) -> Finding:
         area = select_area(pixels.shape, tuning.region, tuning.mask)
         frame = self._unprint(pixels, bit_depth, area, lap)
+        finding = self._inspect_unprinted(pixels, frame, area, tuning, heat, lap, corrections)
+        tones = print_tones(frame.light, self.repeat_, area, pixels.shape)
+        return replace(finding, tones=tones, web_edges=bare_edges(pixels, finding.web_edges))
+
+    def _inspect_unprinted(
+        self,
+        pixels: Pixels,
+        frame: Unprinted,
+        area: Area,
+        tuning: Tuning,
+        heat: bool,
+        lap: Lap,
+        corrections: Corrections,
+    ) -> Finding:
         finding = self.texture_.inspect(
             _in_frame(frame, area, pixels.shape), 8, tuning, heat=heat, lap=lap, corrections=corrections
         )

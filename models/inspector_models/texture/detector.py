@@ -45,7 +45,7 @@ class TextureDetector(Detector):
     """Bilateral filter, Laws features and a one-class SVM gate; then iterative threshold, closing and boxes."""
 
     name = "texture"
-    takes_crops = True
+    takes_crops = follows_edges = True
     model_: TextureModel
 
     def __init__(self, area: Tuning | None = None, sides: Sequence[bool] = EVERY_SIDE) -> None:
@@ -60,7 +60,7 @@ class TextureDetector(Detector):
     def _inspect(
         self, pixels: Pixels, bit_depth: int, tuning: Tuning, heat: bool, lap: Lap, corrections: Corrections
     ) -> Finding:
-        patch, at_edges = cut_material(pixels, bit_depth, self.model_.layout, self.model_.limits, tuning)
+        patch, at_edges, web_edges = cut_material(pixels, bit_depth, self.model_.layout, self.model_.limits, tuning)
         lap("edges")
         finding = self._inspect_patch(pixels, patch, at_edges, bit_depth, tuning, heat, lap, corrections)
         if not tuning.has_area and (new := find_new_edges(finding, pixels, self.model_.layout, bit_depth)):
@@ -69,7 +69,7 @@ class TextureDetector(Detector):
                     pixels, cut(pixels, new.located), at_edges, bit_depth, tuning, heat, lap, corrections
                 )
             )
-        return finding
+        return replace(finding, web_edges=web_edges) if any(web_edges) else finding
 
     def _inspect_patch(
         self,

@@ -1,4 +1,4 @@
-// What the map and the line profile share: a sharp canvas, and a plot with axes.
+// What the map, the charts and the line profile share: a sharp canvas, and a plot with axes.
 
 const style = getComputedStyle(document.documentElement);
 let remPixels;
@@ -26,9 +26,9 @@ function ticks([from, to], most) {
 }
 
 /** Draw axes, and return the pen with the functions that place values. `ySpan` runs from top to bottom. */
-export function plot(canvas, { xSpan, ySpan, xLabel, yLabel }) {
+export function plot(canvas, { xSpan, ySpan, xLabel, yLabel, margin = 5.2 }) {
   const pen = freshPen(canvas);
-  const [left, top] = [5.2 * rem(), 0.7 * rem()];
+  const [left, top] = [margin * rem(), 0.7 * rem()];
   const [width, height] = [canvas.clientWidth - left - 2 * rem(), canvas.clientHeight - top - 1.7 * rem()];
   const x = (value) => left + ((value - xSpan[0]) / (xSpan[1] - xSpan[0])) * width;
   const y = (value) => top + ((value - ySpan[0]) / (ySpan[1] - ySpan[0])) * height;

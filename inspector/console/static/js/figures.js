@@ -32,7 +32,8 @@ export function showFigures(summary, state) {
     setTile("length", { title: "Frames", figure: number(summary.frames) });
     showUninspected(summary, summary.uninspected_frames, 0, "frames");
   } else {
-    const note = summary.width_mm ? `${number(summary.width_mm)} mm wide` : "";
+    const width = summary.width?.mean_mm ?? summary.width_mm;
+    const note = width ? `${number(width)} mm wide` : "";
     setTile("length", { title: "Length", figure: number(summary.length_mm / 1000, 1), unit: "m", note });
     showUninspected(summary, summary.uninspected_mm / 1000, 1, "m");
   }
@@ -78,6 +79,7 @@ function gradeNote(summary, state) {
   if (grade.points == null) return grade.reason;
   const whose = state && summary.article && summary.article !== state.line.article ? ` of ${summary.article}` : "";
   const figures = `Limit${whose}: ${grade.limit} ${per100(grade)} · ${count(grade.points, "point")} in all`;
+  if (summary.width?.outside_mm || summary.shade?.outside_frames) return `${grade.reason} · ${figures}`;
   return standing(summary).result === "incomplete" ? `${figures} · ${grade.reason}` : figures;
 }
 

@@ -8,6 +8,7 @@ const DATE = new Intl.DateTimeFormat("sv"); // year, month, day
 export const number = (value, places = 0) => (value == null ? "–" : NUMBERS[places].format(value));
 export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 export const metres = (mm, places = 1) => (mm == null ? "–" : `${number(mm / 1000, places)} m`);
+export const alongLabel = (unit) => (value) => (unit === "mm" ? `${value / 1000} m` : `frame ${value}`);
 export const timeOfDay = (time) => TIME.format(new Date(time));
 export const dateAndTime = (time) => `${DATE.format(new Date(time))} ${timeOfDay(time)}`;
 export const sum = (values) => values.reduce((total, value) => total + value, 0);

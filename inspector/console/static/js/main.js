@@ -1,6 +1,7 @@
 // Chooses the view, and keeps it up to date.
 
 import { Refusal, get, poll, refresh } from "./api.js";
+import { showCharts } from "./charts.js";
 import { showCondition, showStranded } from "./condition.js";
 import { showControls } from "./controls.js";
 import { cropsQuery, resetCrops, retryCrops, showCrops } from "./crops.js";
@@ -55,6 +56,7 @@ function showRoll(roll) {
   showFigures(roll?.summary, view === "line" ? state : null);
   showLastRoll(view === "line" ? state?.last_ended : null);
   if (view === "roll") showRollFacts(roll);
+  showCharts(roll); // first, since the map gets the room that they leave
   showMap(roll);
   showCrops(roll);
   const duringRoll = ({ time }) => !roll || new Date(time) >= new Date(roll.summary.started);

@@ -4,7 +4,7 @@ import { get, refresh } from "./api.js";
 import { colour, freshPen, plot, rem } from "./canvas.js";
 import { resetCrops } from "./crops.js";
 import { byId, setText } from "./dom.js";
-import { rollName } from "./format.js";
+import { alongLabel, rollName } from "./format.js";
 import { openReview } from "./review.js";
 
 const ZOOM = 4;
@@ -34,7 +34,7 @@ export function showMap(latest) {
   area = plot(canvas, {
     xSpan: along,
     ySpan: across,
-    xLabel: (value) => (inMm ? `${value / 1000} m` : `frame ${value}`),
+    xLabel: alongLabel(unit),
     yLabel: (value) => (across[1] - across[0] > 1 ? `${value} ${inMm ? "mm" : "px"}` : ""),
   });
   const { pen, left, width } = area;

@@ -6,8 +6,8 @@ import { timeOfDay } from "./format.js";
 const RESULTS = { gap: "uninspected", camera: "fail" };
 const none = element("li", { class: "empty" }, "None");
 
-function entry({ kind, text, time }) {
-  const result = RESULTS[kind] ?? "warning";
+function entry({ kind, text, time, ended }) {
+  const result = RESULTS[kind] ?? (ended ? "good" : "warning");
   return element("li", { "data-result": result }, element("time", {}, timeOfDay(time)), element("b", {}, kind), " ", text);
 }
 

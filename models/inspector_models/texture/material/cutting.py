@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from inspector_models.area import Area, select_area
+from inspector_models.area import NO_WEB_EDGES, Area, WebEdges, select_area
 from inspector_models.boxes.shapes import Shape
 from inspector_models.detector import Tuning
 from inspector_models.kernels import Pixels, Plane
@@ -36,10 +36,10 @@ def _cut_area(pixels: Pixels, area: Area) -> Patch:
 
 def cut_material(
     pixels: Pixels, bit_depth: int, layout: Layout, limits: EdgeLimits, tuning: Tuning
-) -> tuple[Patch, list[Shape]]:
-    """The material to inspect, and the defects of its edges in the frame's pixels."""
+) -> tuple[Patch, list[Shape], WebEdges]:
+    """The material to inspect; the defects of its edges in the frame's pixels; and those edges, if it is a web."""
     if tuning.has_area:
-        return _cut_area(pixels, select_area(pixels.shape, tuning.region, tuning.mask)), []
+        return _cut_area(pixels, select_area(pixels.shape, tuning.region, tuning.mask)), [], NO_WEB_EDGES
     located = layout.locate(pixels, bit_depth)
-    located, at_edges = limits.apply(located, tuning.sensitivity) if located else (None, [])
-    return cut(pixels, located), at_edges
+    located, at_edges, places = limits.apply(located, tuning.sensitivity) if located else (None, [], NO_WEB_EDGES)
+    return cut(pixels, located), at_edges, NO_WEB_EDGES if layout.is_part else places

@@ -12,12 +12,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from inspector_models.area import WebEdges
 from inspector_models.boxes.shapes import Shape, rectangle
 from inspector_models.kernels import Pixels, Plane
 from inspector_models.texture.material.edges import FRAY
 from inspector_models.texture.material.layout import MIN_BACKGROUND, NO_EDGE, Edge, FrameEdges, Layout, cut
 from inspector_models.texture.material.template import Bounds, Template, has_markings, thumbnail
-from inspector_models.texture.material.trace import straight_line, trace_edge
+from inspector_models.texture.material.trace import exact_depth, straight_line, trace_edge
 
 _MIN_CONTRAST = 0.1  # between a plain background and the material, for the edge to be traced
 _SAME_BACKGROUND = 0.5  # share of that contrast by which a frame's may differ, and still be traced
@@ -29,6 +30,7 @@ _MAX_DRIFT = 0.1  # of the frame: a lone edge further in than this past those of
 _SELVEDGE_SLACK, _SELVEDGE_FACTOR = 32, 1.4  # pixels, and times the widest of training
 _MIN_NOTCH, _NOTCH_FACTOR = 6, 2.0  # pixels, and times the roughest edge of training
 _BEND, _SLANT = 0.005, 0.05  # a wandering edge bends by this share of its length; an untraced one also shows its slant
+_MIN_IN_VIEW = 4  # pixels of background; an edge that is nearer to the side of the frame may lie beyond it
 MAX_SCORE = 10.0  # a width can be off by a hundred times its slack, which would dwarf every other score
 
 
@@ -71,6 +73,23 @@ def _measure(located: FrameEdges, side: int, contrast: float, offset: float) -> 
         depths = np.array([max(outer - offset, 0) for outer in edge.outer], np.float32)
     begins = np.interp(np.arange(0.5, len(depths)), *edge.knots(len(depths)))
     return _Side(depths, *straight_line(depths), begins, traced)
+
+
+def _place(grey: Pixels, side: int, depths: Plane, deepest: float = np.inf) -> float | None:
+    """The x or y of an edge's median, which a notch leaves alone. None unless it is in view from end to end."""
+    if min(depths[0], depths[len(depths) // 2], depths[-1]) < _MIN_IN_VIEW:
+        return None
+    depth = min(exact_depth(grey, side, depths), deepest)
+    return grey.shape[1 - side // 2] - depth if side % 2 else depth
+
+
+def traced_place(grey: Pixels, side: int, inner: float) -> float | None:
+    """The x or y at which a plain background ends, where the material is known to have begun at `inner`."""
+    depths, contrast, again = trace_edge(grey, side, round(grey.shape[1 - side // 2] - inner if side % 2 else inner))
+    if abs(contrast) < _MIN_CONTRAST or again > _MAX_INNER_BACKGROUND:
+        return None
+    line = straight_line(depths)[0]  # ink of the background's tone looks like notches, which this line passes over
+    return _place(grey, side, line, float(line[len(line) // 2]))
 
 
 def _within_selvedge(edge: Edge, seen: _Side, selvedge: float) -> Edge:
@@ -130,7 +149,7 @@ def load_edge_kernels(grey: Pixels) -> None:
     layout = Layout(np.ones((4, 3)), np.zeros(3))
     Layout(np.zeros((4, 3)), layout.material_profile).measure_sides(grey, 8)
     cut(grey, layout.locate(grey, 8)).cell_weights((1, 1))
-    straight_line(trace_edge(grey, 0, 0)[0])
+    exact_depth(grey, 0, straight_line(trace_edge(grey, 0, 0)[0])[0])
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,8 +208,8 @@ class EdgeLimits:
         pair = [each for side, each in sides.items() if side // 2 == axis]
         return located.grey.shape[1 - axis] - sum(each.depth for each in pair), sum(each.in_view for each in pair)
 
-    def apply(self, located: FrameEdges, sensitivity: float = 1.0) -> tuple[FrameEdges, list[Shape]]:
-        """`located` with no more selvedge cut off than training showed; and boxes on what departs from it.
+    def apply(self, located: FrameEdges, sensitivity: float = 1.0) -> tuple[FrameEdges, list[Shape], WebEdges]:
+        """`located` with no more selvedge cut off than training showed; boxes on what departs from it; its edges.
 
         A sensitivity under 1 drops the weaker boxes. One over 1 adds none: the limits are near what can be measured.
         """
@@ -202,7 +221,8 @@ class EdgeLimits:
                 for side, edge in enumerate(located.edges)
             ]
             located = located._replace(edges=tuple(edges))
-        return located, [shape for shape in shapes if shape.score * min(sensitivity, 1) > 1]
+        places = tuple(_place(located.grey, n, sides[n].depths) if n in sides else None for n in range(4))
+        return located, [shape for shape in shapes if shape.score * min(sensitivity, 1) > 1], places
 
     def _departures(self, located: FrameEdges, sides: dict[int, _Side]) -> list[Shape]:
         if self.template.tolerance:

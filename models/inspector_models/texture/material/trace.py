@@ -10,6 +10,9 @@ _PROBES = 7  # groups whose median stands for the whole side
 _EDGE_SHARE = 0.3  # of the way from the background's tone to the material's: low, so that a dark selvedge counts
 _EDGE_REACH = 6  # pixels either way in which the tone must change; a slower change lies in the background itself
 _SMOOTH_STEP = 2.0  # pixels; an edge that moves more from group to group, beyond its slant, has a step in it
+_NEAR = 8  # pixels by which an edge that was found in blocks may be off
+_CROSSING = 0.4  # under a half, so that a selvedge which is a little darker than the material counts
+_MIN_STEP = 0.1  # the contrast that an exact edge needs; with less, it was found by its texture
 
 
 @kernel_part
@@ -83,3 +86,29 @@ def straight_line(depths: Plane) -> tuple[Plane, float]:
     for group in range(count):
         line[group] = outer + slant * group
     return line, max(ordered[count - 1] - outer, outer - ordered[0])
+
+
+@kernel
+def exact_depth(grey: Pixels, side: int, depths: Plane) -> float:
+    """The median depth of an edge to a part of a pixel, given its `depths` to within _NEAR pixels.
+
+    It lies where the tone has gone _CROSSING of the way from the background's to the material's, both read close by.
+    """
+    groups, found = len(depths), np.empty(_PROBES, f32)
+    tones = np.empty(2 * _NEAR + 8, f32)
+    for probe in range(_PROBES):
+        group = (2 * probe + 1) * groups // (2 * _PROBES)
+        start, outside, inside = int(depths[group]) - _NEAR - 2, 0.0, 0.0
+        for step in range(len(tones)):
+            tones[step] = _tone(grey, side, groups, group, start + step)
+            outside += tones[step] / 2 * (step < 2)
+            inside += tones[step] / 6 * (step >= len(tones) - 6)
+        found[probe] = depths[group]
+        if abs(inside - outside) > _MIN_STEP * (inside + outside):
+            for step in range(1, len(tones)):
+                share = (tones[step] - outside) / (inside - outside)
+                if share >= _CROSSING:
+                    before = (tones[step - 1] - outside) / (inside - outside)
+                    found[probe] = start + step + 0.5 - (share - _CROSSING) / max(share - before, 1e-3)
+                    break
+    return small_median(found)
