@@ -59,25 +59,31 @@ def _usual_ridge(plane: Plane, scratch: Plane) -> tuple[float, float]:
 
 
 @kernel_loop
-def _follow_paths(plane: Plane, mean: float, size: float, block: int, scratch: Plane, cells: Plane) -> None:
-    """Row by row, carry on the best paths that lean left, and those that lean right. `cells` is for dark and bright."""
+def _follow_paths(
+    plane: Plane, mean: float, size: float, block: int, scratch: Plane, paths: tuple[Plane, Plane, Plane], cells: Plane
+) -> None:
+    """Row by row, carry on the best paths that lean left, and those that lean right. `cells` is for dark and bright.
+
+    The paths are updated in place, and those that lean right start a sample earlier in each row. With more arrays,
+    the compiled loop's checks for their overlap take as long as a row; as rows of one array, it would not vectorise.
+    """
     height, width = plane.shape
+    highs, lefts, rights = paths
     offset, clip = f32(mean), f32(_LINE_CLIP * size + _MIN_CLIP)
     for sample in range(width):
         x = M + sample
-        scratch[3, x] = scratch[4, x] = -1e9
+        highs[0, x] = highs[1, x] = -1e9
     for y in range(height):
         _ridge_row(plane, y, scratch)
         for side in range(2):
-            before, now = 5 + 2 * side + 4 * (y % 2), 9 + 2 * side - 4 * (y % 2)
-            ridge, high, left, right = scratch[side], scratch[3 + side], scratch[before], scratch[before + 1]
-            to_left, to_right = scratch[now], scratch[now + 1]
+            ridge, high = scratch[side], highs[side]
+            left, right = lefts[side], rights[side, height - y :]
             for sample in range(width):
                 x = M + sample
                 gained = f32(1 - _LINE_MEMORY) * max(min(ridge[x] - offset, clip), -clip)
                 one = gained + f32(_LINE_MEMORY) * max(left[x], left[x + 1])
-                other = gained + f32(_LINE_MEMORY) * max(right[x - 1], right[x])
-                to_left[x], to_right[x], high[x] = one, other, max(high[x], max(one, other))
+                other = gained + f32(_LINE_MEMORY) * max(right[x], right[x + 1])
+                left[x], right[x], high[x] = one, other, max(high[x], max(one, other))
             finish_cell_row(high[M : M + width], y, height, block, cells[side])
 
 
@@ -88,7 +94,9 @@ def line_peaks(plane: Plane, mean: float, size: float, block: int, cells: Plane)
     A line is a path that leans one way, by up to 45 degrees; its strength is a fading mean of the ridge along it.
     `mean` and `size` are the plane's `_usual_ridge`.
     """
-    _follow_paths(plane, mean, size, block, scratch_rows(13, plane.shape[1]), cells)
+    height, width = plane.shape
+    paths = scratch_rows(2, width), scratch_rows(2, width), scratch_rows(2, height + width)
+    _follow_paths(plane, mean, size, block, scratch_rows(3, width), paths, cells)
 
 
 @kernel_part
