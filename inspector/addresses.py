@@ -1,5 +1,6 @@
 """The one parser of HOST:PORT, for the feed, the metrics and the bridges."""
 
+import ipaddress
 import re
 from typing import NamedTuple, Self
 
@@ -7,6 +8,13 @@ from inspector.errors import InspectorError
 
 LAST_PORT = 65535
 _ADDRESS = re.compile(r"(?:\[(?P<ipv6>[\w:.%-]+)\]|(?P<name>[\w.*-]+))(?::(?P<port>[0-9]{1,5})?)?")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 class Address(NamedTuple):

@@ -1,6 +1,5 @@
 """Who may use the console: this computer, or whoever has the token, and never another site's page."""
 
-import ipaddress
 import secrets
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -9,6 +8,8 @@ from urllib.parse import urlsplit
 import jinja2
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
+
+from inspector.addresses import is_loopback
 
 STATIC = Path(__file__).with_name("static")
 TOKEN_PAGE = jinja2.Template(Path(__file__).with_name("token.html").read_text(encoding="utf-8"))
@@ -24,13 +25,6 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def refusal(status: int, text: str) -> Response:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from inspector.addresses import is_loopback
 from inspector.console.retraining import Retrainer
 from inspector.console.watch import LineWatch
 from inspector.errors import InspectorError
@@ -41,7 +42,6 @@ def serve_console(
     import uvicorn
 
     from inspector.console.app import create_app
-    from inspector.console.guard import is_loopback
 
     if token is not None and not _TOKEN.fullmatch(token):
         raise InspectorError("a token must have 8 to 200 letters, digits and the marks - _ . ~")

@@ -1,12 +1,11 @@
 """The addresses of the feed and of its request socket."""
 
-import ipaddress
 import re
 from dataclasses import dataclass, replace
 
 import zmq
 
-from inspector.addresses import LAST_PORT, Address
+from inspector.addresses import LAST_PORT, Address, is_loopback
 from inspector.errors import InspectorError
 
 DEFAULT_FEED = "tcp://127.0.0.1:5555"
@@ -42,12 +41,7 @@ class Endpoint:
     @property
     def is_local(self) -> bool:
         """Whether only this computer can reach a socket bound here."""
-        if self.port is None:
-            return True
-        try:
-            return ipaddress.ip_address(self.place.strip("[]")).is_loopback
-        except ValueError:
-            return False
+        return self.port is None or is_loopback(self.place.strip("[]"))
 
     def for_requests(self) -> "Endpoint":
         """Where the request socket of this feed is."""

@@ -19,11 +19,12 @@ distributed = pytest.importorskip("distributed")
 FLAGS = "--json", "--mm-per-pixel", "0.5"
 
 
+ON_LOOPBACK = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
+
+
 @pytest.fixture(scope="module")
 def cluster():
-    with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", scheduler_port=0, dashboard_address=None
-    ) as cluster:
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **ON_LOOPBACK) as cluster:
         yield cluster
 
 
@@ -73,9 +74,7 @@ def test_a_worker_killed_midway_changes_nothing(cli, command, cloth_model, clust
 def test_the_wait_ends_when_the_last_worker_is_gone(cloth_model, monkeypatch, caplog):
     from inspector.offline import cluster as offline
 
-    with distributed.LocalCluster(
-        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", scheduler_port=0, dashboard_address=None
-    ) as cluster:
+    with distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp", **ON_LOOPBACK) as cluster:
 
         def connect_and_lose_it(address, connect=offline.connect):
             client = connect(address)
