@@ -117,3 +117,19 @@ def test_a_print_on_smooth_material_gives_the_right_shift_or_none(repeat, along,
     material = cv2.GaussianBlur(200 - 130.0 * dots, (0, 0), 0.7) + grain * FIBRES
     found = measure_shift(shot(material, 0, 0), shot(material, 0, along, gain=1.01))
     assert found is None or found == pytest.approx((0, along), abs=1)
+
+
+@pytest.mark.parametrize(("along", "times"), [(230, 1), (410, 1), (690, 3)])
+def test_a_repeat_nearly_as_long_as_the_frame_does_not_slip(along, times):
+    blobs = cv2.GaussianBlur(np.random.default_rng(3).normal(0, 1, (400, 500)), (0, 0), 6) > 0
+    roll = cv2.GaussianBlur(np.tile(200 - 120.0 * blobs, (3, 2)), (0, 0), 1)
+    roll = cv2.resize(roll, None, fx=times, fy=times)
+    found = measure_shift(*(shot(roll, -272, top - 304, 640 * times, 480 * times) for top in (0, along)))
+    assert found is None or found == pytest.approx((0, along), abs=1)
+
+
+@pytest.mark.parametrize("along", [90, 230])
+def test_a_fine_herringbone_on_smooth_material_is_not_guessed_at(along):
+    twill = (ROWS + np.where(COLUMNS % 64 < 32, COLUMNS, 4 - COLUMNS)) % 16 < 8
+    material = cv2.GaussianBlur(200 - 130.0 * twill, (0, 0), 0.7)
+    assert measure_shift(*(shot(material, -272, top - 304, 640, 480) for top in (0, along))) is None
