@@ -231,6 +231,11 @@ class Detector(ABC):
         self.calibrated_ = True
         return self
 
+    def usual_score(self) -> float:
+        """The median score of good frames that were not fitted on."""
+        tail, threshold = self._alarm_level()
+        return tail.threshold(0.5) / threshold
+
     def keep_calibration(self, earlier: "Detector") -> None:
         """Take the calibrated threshold of an `earlier` fit to the same material, whose good run is gone.
 

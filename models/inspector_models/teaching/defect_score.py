@@ -16,15 +16,16 @@ _ORDINARY_CELLS, _DOUBTFUL_CELLS = 150, 60  # good cells from each image: spread
 _MARKED_SHARE, _MARKED_CELLS = 0.3, (2, 30)  # of an image's marked cells, this share is taken to show the defect
 _UNPLACED_CELLS = 3  # and so many of an image that has no marks
 _HALO = 3  # cells around a mark that count as neither good nor defective
-_PENALTY, _CONSTANT = 50.0, 10.0  # see `appearance.damage`
+_NEIGHBOUR_SHARE = 0.11  # of a cell's features comes from each neighbour, since a defect spans cells and noise does not
+_SHRINKAGE, _PENALTY, _CONSTANT = 0.7, 150.0, 10.0  # see `appearance.damage`
 _DEFECT_WEIGHT = 0.1  # of all defects together, against all good cells
 _FOLDS, _MAX_UNMARKED = 4, 20
-_OWN_SHARE = 0.2  # of the detector's own score, which is added
+_OWN_SHARE = 0.3  # of the detector's own score, which is added
 _NOISE = 0.06  # the noise is the level that this share of good frames passes
 _FAINT_DEFECTS = 0.15  # a quantile of the held-out defects' peaks
-# The whitening's shrinkage, and the share of the way from the noise to those peaks at which the threshold lies.
-# A network's features also tell one day's good parts from another's, so they are whitened more, and trusted less.
-_FEW_FEATURES, _MANY_FEATURES, _MANY = (1.5, 0.2), (0.4, 0.5), 100
+# The share of the way from the noise to those peaks at which the threshold lies. A network's many features also tell
+# one day's good parts from another's, so they are trusted less.
+_CAUTION, _CAUTION_WITH_NETWORK, _MANY_FEATURES = 0.3, 0.5, 100
 ENOUGH_IMAGES, _CAUTION_WITH_FEW = 5, 0.6
 
 
@@ -72,7 +73,15 @@ class Lesson(NamedTuple):
 
 
 def _rows(cells: Cells) -> Plane:
-    return np.dstack([cells.features, cells.scores.values]).reshape(cells.scores.values.size, -1)
+    return np.dstack([_smoothed(cells.features), cells.scores.values]).reshape(cells.scores.values.size, -1)
+
+
+def _smoothed(values: Plane) -> Plane:
+    """Along the first two axes."""
+    for _ in range(2):
+        padded = np.concatenate([values[:1], values, values[-1:]])
+        values = ((1 - 2 * _NEIGHBOUR_SHARE) * values + _NEIGHBOUR_SHARE * (padded[:-2] + padded[2:])).swapaxes(0, 1)
+    return values
 
 
 def _highest(rows: Plane, scores: Plane, count: int) -> Plane:
@@ -85,25 +94,29 @@ def _spread(rows: Plane) -> Plane:
 
 @dataclass(frozen=True, slots=True)
 class DefectScore:
-    """score = features @ weights[:-2] + weights[-2] * the detector's own score + weights[-1]; 1 is the threshold."""
+    """score = smoothed features @ weights[:-2] + weights[-2] * the detector's score + weights[-1]; it alarms at 1."""
 
     weights: Plane
     false_alarm_rate: float  # estimated on held-out good images
 
     def of(self, features: Plane, scores: Plane) -> Plane:
-        return np.asarray(features @ self.weights[:-2] + self.weights[-2] * scores + self.weights[-1], np.float32)
+        return np.asarray(_smoothed(features @ self.weights[:-2]) + self.weights[-2] * scores + self.weights[-1])
 
     @classmethod
-    def fit(cls, good: Sequence[Cells], defects: Sequence[Lesson], rate: float) -> Self:
-        """The threshold is set on held-out images, so that at most `rate` of good frames pass it."""
+    def fit(cls, good: Sequence[Cells], defects: Sequence[Lesson], rate: float, usual_score: float) -> Self:
+        """The threshold is set on held-out images, so that at most `rate` of good frames pass it.
+
+        The detector was fitted on `good`, and so scores them too low. They are raised to its `usual_score`.
+        """
         images = [_rows(cells) for cells in good]
+        shortfall = max(usual_score - float(np.median([rows[:, -1].max() for rows in images])), 0)
         lessons = [
             Lesson(np.vstack([_spread(rows), _highest(rows, rows[:, -1], _DOUBTFUL_CELLS)]), rows[:0], 0, index)
             for index, rows in enumerate(images)
         ]
-        shrinkage, caution = _MANY_FEATURES if images[0].shape[1] > _MANY else _FEW_FEATURES
+        caution = _CAUTION_WITH_NETWORK if images[0].shape[1] > _MANY_FEATURES else _CAUTION
         caution = caution if len({each.group for each in defects}) >= ENOUGH_IMAGES else _CAUTION_WITH_FEW
-        whole, folds = _fit_folds([*lessons, *defects], shrinkage)
+        whole, folds = _fit_folds([*lessons, *defects])
 
         def logits(rows: Plane, group: int) -> Plane:
             return np.asarray(rows[:, :-1] @ folds[group % _FOLDS][:-1] + folds[group % _FOLDS][-1])
@@ -116,7 +129,7 @@ class DefectScore:
         def peak(rows: Plane, group: int) -> float:
             return float(((logits(rows, group) - usual) / span + _OWN_SHARE * rows[:, -1]).max())
 
-        peaks = [peak(rows, index) for index, rows in enumerate(images)]
+        peaks = [peak(rows, index) + _OWN_SHARE * shortfall for index, rows in enumerate(images)]
         unseen = [peak(each.unmarked, each.group) for each in defects if each.unmarked is not None]
         tail = Tail.fit(peaks + unseen)
         faint = float(np.quantile([peak(each.marked, each.group) for each in defects], _FAINT_DEFECTS))
@@ -126,7 +139,7 @@ class DefectScore:
         return cls(weights / np.float32(threshold), tail.rate(threshold))
 
 
-def _fit_folds(lessons: Sequence[Lesson], shrinkage: float) -> tuple[Plane, list[Plane]]:
+def _fit_folds(lessons: Sequence[Lesson]) -> tuple[Plane, list[Plane]]:
     """Slopes and an intercept, from all lessons and without each fold.
 
     A box holds good cells too. The first fit takes the marked cells that the detector scores highest, and the second
@@ -136,7 +149,7 @@ def _fit_folds(lessons: Sequence[Lesson], shrinkage: float) -> tuple[Plane, list
     from inspector_models.logistic import fit_logistic
 
     good = np.vstack([lesson.good[:, :-1] for lesson in lessons])
-    centre, whitening = good.mean(axis=0), whitener(np.cov(good, rowvar=False), shrinkage)
+    centre, whitening = good.mean(axis=0), whitener(np.cov(good, rowvar=False), _SHRINKAGE)
 
     def whitened(rows: Plane) -> Plane:
         return np.pad((rows[:, :-1] - centre) @ whitening, ((0, 0), (0, 1)), constant_values=_CONSTANT)

@@ -169,7 +169,8 @@ def _learn_defects(detector: Detector, defects: Sequence[Example], left_out: lis
     rate = detector.facts()["false_alarm_rate"] * _ADDED_ALARMS if detector.calibrated_ else 1
     marked = sum(example.whole and bool(example.boxes) for example in defects)
     rate = min(rate, _MAX_ALARMS if marked >= ENOUGH_IMAGES else _MAX_ALARMS_UNSURE)
-    return DefectScore.fit([cells for cells in measured if isinstance(cells, Cells)], lessons, rate)
+    good = [cells for cells in measured if isinstance(cells, Cells)]
+    return DefectScore.fit(good, lessons, rate, detector.usual_score())
 
 
 def _mirrored(detector: Detector, pixels: NDArray[Any], boxes: Sequence[Rectangle], group: int) -> Iterator[Lesson]:
