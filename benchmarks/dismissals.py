@@ -1,6 +1,6 @@
 """What dismissing alarms does, on a labelled set and on simulated cloth with a recurring harmless mark.
 
-python -m benchmarks.dismissals [SET]
+python -m benchmarks.dismissals [SET [SENSITIVITY]]
 
 The alarms on half of the good images are dismissed, as frames with boxes or as crops. "Later" ones are those on the
 other half. Then the same again, with 20 crops of background, or with one real defect, among the dismissals.
@@ -22,6 +22,7 @@ from inspector_models.detector import Tuning, create_detector
 from inspector_models.teaching.examples import Example, overlap
 from inspector_models.teaching.learning import teach
 
+REAL_DEFECTS = 12  # each in turn is dismissed by mistake
 # The simulator's kind, the range of the width and of the length in pixels, and the contrast.
 HARMLESS = {
     "slub": ("spot", (5, 8), (14, 22), 0.45),
@@ -49,7 +50,7 @@ def measure(name, detector, taught, later, defective, sensitivity=1.0):
         return [(image, box[:4]) for image in images for box in model.inspect(image, 8, Tuning(sensitivity)).regions]
 
     def hits(model):
-        boxes = [(model.inspect(image).regions, truth) for image, truth in defective]
+        boxes = [(model.inspect(image, 8, Tuning(sensitivity)).regions, truth) for image, truth in defective]
         return [[box[:4] for box in found if any(overlap(box, each) for each in truth)] for found, truth in boxes]
 
     def examples(dismissed, whole):
@@ -67,7 +68,7 @@ def measure(name, detector, taught, later, defective, sensitivity=1.0):
         Example.of("background", random.integers(5, 20, (48, 64), np.uint8), dismissed=True, whole=False)
         for _ in range(20)
     ]
-    real = [(image, boxes[0]) for (image, _), boxes in zip(defective, found, strict=True) if boxes][:4]
+    real = [(image, boxes[0]) for (image, _), boxes in zip(defective, found, strict=True) if boxes][:REAL_DEFECTS]
     print(f"{name}: {len(dismissed)} dismissed, {len(others)} later, found {fmean(map(bool, found)):.3f}")
     for whole in (True, False):
         own = examples(dismissed, whole)
@@ -83,9 +84,10 @@ def measure(name, detector, taught, later, defective, sensitivity=1.0):
                 1 - len(alarms(results[0].detector, images)) / max(len(before), 1)
                 for images, before in ((taught, dismissed), (later, others))
             )
+            named = sum(bool(result.left_out) for result in results)
             print(
                 f"  {'frames' if whole else 'crops ':6} {case:14} stop {stopped:.2f}, later {later_stopped:.2f}, "
-                f"found {worst:.3f} at worst, left out {[len(result.left_out) for result in results]}",
+                f"found {worst:.3f} at worst, left out in {named} of {len(results)}",
                 flush=True,
             )
 
@@ -100,7 +102,7 @@ def simulated():
         measure(name, detector, images[:10], images[10:], defective)
 
 
-def labelled(folder):
+def labelled(folder, raised=1.4):
     def images(path):
         return [read_image(each).pixels for each in list_images(path)]
 
@@ -112,8 +114,16 @@ def labelled(folder):
     noise = np.random.default_rng(0).normal
     again = [(0.9 * image[5:] + noise(0, 2, image[5:].shape)).clip(0, 255).astype(np.uint8) for image in good]
     measure(f"{folder.name}, the same marks again", detector, good, again, defective)
-    measure(f"{folder.name} at sensitivity 1.4, other images", detector, good[::2], good[1::2], defective, 1.4)
+    measure(f"{folder.name} at sensitivity {raised}, other images", detector, good[::2], good[1::2], defective, raised)
+    measure(
+        f"{folder.name} at sensitivity {raised}, the halves exchanged",
+        detector,
+        good[1::2],
+        good[::2],
+        defective,
+        raised,
+    )
 
 
 if __name__ == "__main__":
-    labelled(Path(sys.argv[1])) if sys.argv[1:] else simulated()
+    labelled(Path(sys.argv[1]), *map(float, sys.argv[2:])) if sys.argv[1:] else simulated()

@@ -19,6 +19,7 @@ _EXCEPTIONS = {
     "exceptions.vectors": ArraySpec(np.float32, ("alarms", COUNT), -1e3, 1e3),
     "exceptions.weights": ArraySpec(np.float32, ("alarms", 2), 0, 1e3),
     "exceptions.strengths": ArraySpec(np.float32, ("alarms", 2)),
+    "exceptions.causes": ArraySpec(np.float32, ("alarms", "channels"), -2, 2),
 }
 _WEIGHTS, _PNG = ArraySpec(np.float32, ("weights",)), ArraySpec(np.uint8, ("bytes",))
 
@@ -43,7 +44,7 @@ def encode(taught: Taught, examples: Sequence[Example]) -> tuple[dict[str, Any],
     if score := taught.defect_score:
         header.defect_score_alarms, arrays["defect_score.weights"] = score.false_alarm_rate, score.weights
     if exceptions := taught.exceptions:
-        arrays |= zip(_EXCEPTIONS, (exceptions.vectors, exceptions.weights, exceptions.strengths), strict=True)
+        arrays |= {name: getattr(exceptions, name.removeprefix("exceptions.")) for name in _EXCEPTIONS}
     return header.model_dump(exclude_defaults=True), arrays
 
 

@@ -18,6 +18,7 @@ _CONTRAST_UNIT, _CROP_UNIT, _MARK_UNIT, _GRAIN_UNIT, _BRIGHTNESS_UNIT = 0.3, 0.4
 _BLACK = 0.04  # of white; added before the logarithm, since darker pixels hold mostly noise
 _CRACK_WIDTH, _CRACK_LENGTH = 15, 36  # pixels, at most and at least
 _CRACK_SLENDERNESS, _CRACK_SHARE = 7, 0.35  # its length at least, over its width and over the crop's length
+_CRACK_CONTRAST = 0.16  # the gaps between threads reach about 0.12
 COUNT = 2 * _SCALES + 12
 
 
@@ -54,8 +55,11 @@ def alarm_features(crop: NDArray[Any], bit_depth: int) -> AlarmFeatures:
     return AlarmFeatures(vector.astype(np.float32), float(mark.max()))
 
 
-def looks_like_a_crack(crop: NDArray[Any], bit_depth: int) -> bool:
-    """Whether one thin dark line, well clear of the material's grain, runs along much of the crop."""
+def looks_like_a_crack(crop: NDArray[Any], bit_depth: int, *, long: bool = False) -> bool:
+    """Whether one thin dark line, well clear of the material's grain, runs along much of the crop.
+
+    `long` asks for twice the length.
+    """
     fine = cv2.GaussianBlur(_tones(crop, bit_depth), (7, 7), 1.2)
     ridges = np.asarray(cv2.morphologyEx(fine, cv2.MORPH_BLACKHAT, np.ones((_CRACK_WIDTH,) * 2)), np.float32)
     low, usual, high = np.quantile(ridges, [0.25, 0.5, 0.75])
@@ -64,8 +68,9 @@ def looks_like_a_crack(crop: NDArray[Any], bit_depth: int) -> bool:
         return False
     line = labels == 1 + np.bincount(labels.ravel(), ridges.ravel())[1:].argmax()
     _, length, width = _extent(line.astype(np.float32))
-    slender = length >= max(_CRACK_LENGTH, _CRACK_SLENDERNESS * width, _CRACK_SHARE * max(crop.shape[:2]))
-    return bool(slender and np.median(ridges[line]) > usual + _FAINT)
+    least = 2 * _CRACK_LENGTH if long else _CRACK_LENGTH
+    slender = length >= max(least, _CRACK_SLENDERNESS * width, _CRACK_SHARE * max(crop.shape[:2]))
+    return bool(slender and np.median(ridges[line]) > usual + _CRACK_CONTRAST)
 
 
 def _tones(crop: NDArray[Any], bit_depth: int) -> Plane:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from inspector_models.area import Rectangle
-from inspector_models.boxes.score_map import ScoreMap
 from inspector_models.false_alarms import Tail
 from inspector_models.kernels import Plane
+from inspector_models.teaching.cells import Cells
 
 _ORDINARY_CELLS, _DOUBTFUL_CELLS = 150, 60  # good cells from each image: spread over it, and those that score highest
 _MARKED_SHARE, _MARKED_CELLS = 0.3, (2, 30)  # of an image's marked cells, this share is taken to show the defect
@@ -25,29 +24,8 @@ _NOISE = 0.06  # the noise is the level that this share of good frames passes
 _FAINT_DEFECTS = 0.15  # a quantile of the held-out defects' peaks
 # The share of the way from the noise to those peaks at which the threshold lies. A network's many features also tell
 # one day's good parts from another's, so they are trusted less.
-_CAUTION, _CAUTION_WITH_NETWORK, _MANY_FEATURES = 0.3, 0.5, 100
+_CAUTION, _CAUTION_WITH_NETWORK = 0.3, 0.5
 ENOUGH_IMAGES, _CAUTION_WITH_FEW = 5, 0.6
-
-
-class Cells(NamedTuple):
-    """What a detector measured in one image."""
-
-    features: Plane  # (rows, columns, count)
-    scores: ScoreMap
-
-    def within(self, boxes: Sequence[Rectangle], margin: int = 0) -> NDArray[np.bool_]:
-        """The cells that `boxes` touch, and those within `margin` cells of them."""
-        values, x, y, step_x, step_y = self.scores
-        inside = np.zeros(values.shape, np.bool_)
-        for left, top, width, height in boxes:
-            rows = _span((top - y) / step_y, height / step_y, margin, len(values))
-            inside[rows, _span((left - x) / step_x, width / step_x, margin, values.shape[1])] = True
-        return inside
-
-
-def _span(start: float, length: float, margin: int, count: int) -> slice:
-    first = min(int(np.floor(start)) - margin, count - 1 if start < count + 1 else count)  # the last cell is wider
-    return slice(max(first, 0), max(int(np.ceil(start + length)) + margin, 0))
 
 
 class Lesson(NamedTuple):
@@ -114,7 +92,7 @@ class DefectScore:
             Lesson(np.vstack([_spread(rows), _highest(rows, rows[:, -1], _DOUBTFUL_CELLS)]), rows[:0], 0, index)
             for index, rows in enumerate(images)
         ]
-        caution = _CAUTION_WITH_NETWORK if images[0].shape[1] > _MANY_FEATURES else _CAUTION
+        caution = _CAUTION_WITH_NETWORK if good[0].from_network else _CAUTION
         caution = caution if len({each.group for each in defects}) >= ENOUGH_IMAGES else _CAUTION_WITH_FEW
         whole, folds = _fit_folds([*lessons, *defects])
 

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from inspector_models.kernels import Plane
 from inspector_models.teaching.alarm_features import AlarmFeatures
+from inspector_models.teaching.causes import LIKE_CAUSE, SAME_CAUSE
 
 # Distances between the features of alarms.
 _NARROW, _WIDE = 1.0, 1.7  # the reach of one dismissal, and of those of a kind that recurs
 _ALIKE, _UNLIKE = 2.0, 3.0
 RECURRING = 3  # dismissals that are alike make a kind; one or two may be mistakes
 _MORE_CONTRAST, _MORE_SCORE = 1.2, 1.3  # an alarm that is so much stronger than all the dismissals like it stays
+_MORE_UNDER_THRESHOLD = 1.5  # the same, for an alarm that only a raised sensitivity flags
 _RARE, _PLAIN_CONTRAST = 0.1, 0.25  # a share of the dismissals; and the logarithm of a ratio
 NO_SCORE = 1e6  # a crop has none, so only its contrast limits what passes
 
@@ -24,6 +26,7 @@ class Alarm(NamedTuple):
 
     features: AlarmFeatures
     score: float
+    cause: Plane | None = None  # see `causes`
     dismissal: int = 0  # which it belongs to
 
 
@@ -68,6 +71,19 @@ def _svm_weights(vectors: Plane, reach: float) -> Plane:
     return weights
 
 
+def _causes(alarms: Sequence[Alarm], defects: Sequence[Alarm]) -> Plane:
+    """The first cause of each dismissal, unless one of `defects` has a like one."""
+    known = [defect.cause for defect in defects if defect.cause is not None]
+    firsts: dict[int, tuple[int, Plane]] = {}
+    for index, alarm in enumerate(alarms):
+        if alarm.cause is not None and all(alarm.cause @ each < LIKE_CAUSE for each in known):
+            firsts.setdefault(alarm.dismissal, (index, alarm.cause))
+    causes = np.zeros((len(alarms), max((len(cause) for _, cause in firsts.values()), default=1)), np.float32)
+    for index, cause in firsts.values():
+        causes[index] = cause
+    return causes
+
+
 @dataclass(frozen=True, slots=True)
 class Exceptions:
     """A narrow SVM on all dismissed alarms, and a wider one on those that recur. Each array has a row an alarm."""
@@ -75,6 +91,7 @@ class Exceptions:
     vectors: Plane
     weights: Plane  # (alarms, 2): in the narrow SVM, and in the wide one
     strengths: Plane  # (alarms, 2): contrast and score
+    causes: Plane  # (alarms, channels). A dismissal has one at most, and other rows are 0
 
     @classmethod
     def fit(cls, alarms: Sequence[Alarm], defects: Sequence[Alarm] = ()) -> Self:
@@ -84,7 +101,8 @@ class Exceptions:
             widened &= _distances(vectors, _vectors(defects)).min(axis=1) > _ALIKE + _NARROW / 2
         weights = np.zeros((len(alarms), 2), np.float32)
         weights[:, 0], weights[widened, 1] = _svm_weights(vectors, _NARROW), _svm_weights(vectors[widened], _WIDE)
-        return cls(vectors, weights, np.array([(alarm.features.contrast, alarm.score) for alarm in alarms], np.float32))
+        strengths = np.array([(alarm.features.contrast, alarm.score) for alarm in alarms], np.float32)
+        return cls(vectors, weights, strengths, _causes(alarms, defects))
 
     def passed_by(self, alarm: Alarm) -> int | None:
         """The index of the nearest dismissed alarm, if `alarm` is an exception."""
@@ -92,4 +110,17 @@ class Exceptions:
         sums = (self.weights * np.exp2(-np.square(distances / (_NARROW, _WIDE)))).sum(axis=0)
         limits = self.strengths[distances[:, 0] <= _ALIKE].max(axis=0, initial=0) * (_MORE_CONTRAST, _MORE_SCORE)
         passes = sums.max() >= 0.5 and alarm.features.contrast <= limits[0] and alarm.score <= limits[1]
-        return int(distances.argmin()) if passes else None
+        return int(distances.argmin()) if passes else self._passed_by_cause(alarm)
+
+    def _passed_by_cause(self, alarm: Alarm) -> int | None:
+        """What the trained threshold flags needs two dismissals with scores, so that one mistake passes no defects."""
+        if alarm.cause is None or not self.causes.any():
+            return None
+        contrasts, scores = self.strengths.T
+        is_crop, likeness = scores == NO_SCORE, self.causes @ alarm.cause
+        if alarm.score < 1:
+            needed, strength = 1, np.where(is_crop, alarm.features.contrast / (contrasts + 1e-6), alarm.score / scores)
+            covers = (strength <= _MORE_UNDER_THRESHOLD) & (likeness >= LIKE_CAUSE)
+        else:
+            needed, covers = 2, ~is_crop & (alarm.score <= _MORE_SCORE * scores) & (likeness >= SAME_CAUSE)
+        return int(covers.argmax()) if covers.sum() >= needed else None

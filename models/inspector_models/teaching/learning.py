@@ -1,6 +1,6 @@
 """Learns the exceptions and the defect score from examples, for any detector."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -8,20 +8,23 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from inspector_models.area import Rectangle
-from inspector_models.boxes.score_map import ScoreMap
 from inspector_models.boxes.shapes import Region
 from inspector_models.crops import cut_crop
 from inspector_models.detector import Detector, Tuning
-from inspector_models.kernels import Pixels, Plane
+from inspector_models.kernels import Pixels
 from inspector_models.pixels import with_channels
 from inspector_models.teaching.alarm_features import alarm_features, looks_like_a_crack
-from inspector_models.teaching.defect_score import ENOUGH_IMAGES, Cells, DefectScore, Lesson
+from inspector_models.teaching.causes import cause_of, laid_into, peak_in
+from inspector_models.teaching.cells import Cells
+from inspector_models.teaching.defect_score import ENOUGH_IMAGES, DefectScore, Lesson
 from inspector_models.teaching.examples import Example, overlap
 from inspector_models.teaching.exceptions import NO_SCORE, RECURRING, Alarm, Exceptions, alike_counts, stands_out
-from inspector_models.teaching.taught import FrameCorrections, Taught
+from inspector_models.teaching.taught import FrameCorrections, Taught, alarm_of
 
 SENSITIVITIES = (1.0, 1.2, 1.5)  # at which a dismissed alarm is outlined again; its box grows with them
 _NO_ALARM = 0.9  # the score of a marked box that the detector does not draw, or draws far larger
+# A crop in a good frame shows nothing under the first score. Under the second, it alarmed at a raised sensitivity.
+_LEAST_CROP_SCORE, _FAINT_CROP_SCORE = 0.4, 0.8
 _MAX_GOOD_IMAGES = 40
 # Shares of good frames that the defect score may flag: with enough marked images, and with fewer.
 _MAX_ALARMS, _MAX_ALARMS_UNSURE = 0.04, 0.01
@@ -39,7 +42,7 @@ class Marked(NamedTuple):
 
     example: Example
     box: Rectangle | None
-    is_crack: bool  # by its shape
+    is_crack: bool  # by its shape, which must be long if only a raised sensitivity flags it
     alarms: list[Alarm]  # the box as it was marked, then as the detector draws it
 
     @property
@@ -97,24 +100,34 @@ def _numbered(dismissals: Sequence[Marked]) -> list[Alarm]:
 
 def _marked(detector: Detector, example: Example, sensitivities: Sequence[float]) -> Iterator[Marked]:
     pixels, depth = with_channels(example.pixels(), detector.colour_), detector.bit_depth_
-    if not example.whole:  # it was cut around its box already
-        alarm = Alarm(alarm_features(pixels, depth), NO_SCORE if example.dismissed else 1)
-        yield from [Marked(example, None, looks_like_a_crack(pixels, depth), [alarm])] if detector.takes_crops else []
+    if not example.whole:
+        yield from [_marked_crop(detector, example, pixels)] if detector.takes_crops else []
         return
     recorder = _Recorder(detector.taught_)
     findings = [detector.inspect(pixels, depth, Tuning(value), corrections=recorder) for value in sensitivities]
-    found, (pixels, depth) = (
-        {box[:4]: box for each in findings for box in each.regions},
-        recorder.seen or (pixels, depth),
-    )
+    found = {region[:4]: region for each in findings for region in each.regions}
+    cells, (pixels, depth) = recorder.cells(), recorder.seen or (pixels, depth)
     for box in example.boxes or list(found):
         crop = cut_crop(pixels, *box)
-        same = [(cut_crop(pixels, *own), each.score) for own, each in found.items() if overlap(own, box) >= _SAME_ALARM]
         alarms = [
-            Alarm(alarm_features(own, depth), score) for own, score in same if own.size <= _MOST_GROWTH * crop.size
+            alarm_of(region, pixels, depth, cells)
+            for own, region in found.items()
+            if overlap(own, box) >= _SAME_ALARM and cut_crop(pixels, *own).size <= _MOST_GROWTH * crop.size
         ]
         first = Alarm(alarm_features(crop, depth), max((alarm.score for alarm in alarms), default=_NO_ALARM))
-        yield Marked(example, box, looks_like_a_crack(crop, depth), [first, *alarms])
+        yield Marked(example, box, looks_like_a_crack(crop, depth, long=first.score < 1), [first, *alarms])
+
+
+def _marked_crop(detector: Detector, example: Example, crop: NDArray[Any]) -> Marked:
+    """A crop is measured in the middle of a good frame. That shows its cause, but only roughly its score."""
+    depth = detector.bit_depth_
+    frame, box = laid_into(detector.samples(1)[0], crop, depth)
+    cause, is_faint = None, False
+    if isinstance(cells := _cells(detector, frame), Cells):
+        cause = None if looks_like_a_crack(crop, depth) else cause_of(cells, box, _LEAST_CROP_SCORE)
+        is_faint = peak_in(cells, box) < _FAINT_CROP_SCORE
+    alarm = Alarm(alarm_features(crop, depth), NO_SCORE if example.dismissed else 1, cause)
+    return Marked(example, None, looks_like_a_crack(crop, depth, long=is_faint), [alarm])
 
 
 def _mistakes(dismissals: Sequence[Marked]) -> dict[int, str]:
@@ -122,7 +135,7 @@ def _mistakes(dismissals: Sequence[Marked]) -> dict[int, str]:
     firsts = [each.alarms[0]._replace(dismissal=index) for index, each in enumerate(dismissals)]
     mistakes = dict.fromkeys(stands_out(firsts), "it was dismissed, but is a strong mark unlike the other dismissals")
     for index, alike in enumerate(alike_counts(firsts)):
-        if alike < RECURRING and firsts[index].score >= 1 and dismissals[index].is_crack:
+        if alike < RECURRING and dismissals[index].is_crack:
             mistakes[index] = "it was dismissed, but looks like a crack"
     advice = "It passes once more like it are dismissed, or with --force"
     return {index: f"{why}. {advice}" for index, why in mistakes.items() if not dismissals[index].example.insisted}
@@ -131,12 +144,7 @@ def _mistakes(dismissals: Sequence[Marked]) -> dict[int, str]:
 class _Recorder(FrameCorrections):
     """Keeps what a detector hands to its corrections."""
 
-    cells: Cells | None = None
     seen: tuple[Pixels, int] | None = None
-
-    def rescore(self, features: Callable[[], Plane], scores: ScoreMap) -> Plane:
-        self.cells = Cells(features(), scores._replace(values=scores.values.copy()))
-        return super().rescore(features, scores)
 
     def keep(self, regions: tuple[Region, ...], pixels: Pixels, bit_depth: int) -> tuple[Region, ...]:
         self.seen = pixels, bit_depth
@@ -147,7 +155,7 @@ def _cells(detector: Detector, pixels: NDArray[Any]) -> Cells | str:
     """What the detector measures in a frame, or why it measures nothing."""
     recorder = _Recorder(Taught())
     finding = detector.inspect(pixels, detector.bit_depth_, corrections=recorder)
-    return recorder.cells or str(finding.fault)
+    return recorder.cells() or str(finding.fault)
 
 
 def _learn_defects(detector: Detector, defects: Sequence[Example], left_out: list[Note]) -> DefectScore | None:

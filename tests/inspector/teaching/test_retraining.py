@@ -11,6 +11,8 @@ from inspector.teaching.retraining import retrain, train_and_teach
 from inspector_models.crops import cut_crop
 from inspector_models.detector import Detector, Tuning, create_detector
 from inspector_models.errors import ModelError
+from inspector_models.teaching.alarm_features import COUNT, AlarmFeatures
+from inspector_models.teaching.exceptions import NO_SCORE, Alarm, Exceptions
 from tests.support.materials import cloth, is_good, marked, only_box
 from tests.support.media import write_images
 
@@ -74,6 +76,38 @@ def test_a_crop_dismissed_at_a_raised_sensitivity_passes_there(old, model, tmp_p
     faint = [spoilt(2, 20, 20, FAINT)]
     new = retrain(model, [write_crops(tmp_path / "d", old, faint, 1.3)]).checked()
     assert (passing(old, faint, 1.3), passing(new, faint, 1.3)) == (0, 1)
+
+
+def scoring(detector, score, number, side, sign=-1):
+    """The faintest square stain that has this score."""
+    marks = (spoilt(number, side, side, 1 + sign * step / 200) for step in range(10, 150))
+    return next(each for each in marks if detector.inspect(each[0]).score >= score)
+
+
+@pytest.mark.parametrize("as_crops", [False, True])
+def test_a_faint_dismissal_passes_alarms_of_its_cause_up_to_the_trained_threshold(old, model, tmp_path, as_crops):
+    stain = [scoring(old, 0.85, 6, 16)]
+    folder = write_crops(tmp_path / "d", old, stain, 1.3) if as_crops else write_marked(tmp_path / "d", stain)
+    retrain(model, [folder]).checked().save(model)
+    wider = [scoring(old, 0.8, number, 40) for number in (2, 11, 13)]
+    bright, stronger, new = scoring(old, 0.8, 4, 40, 1), scoring(old, 1.02, 2, 40), Detector.load(model)
+    assert (passing(old, wider, 1.3), passing(new, wider, 1.3), passing(new, [bright, stronger], 1.3)) == (0, 3, 0)
+
+
+def test_over_the_threshold_a_cause_needs_two_dismissals_and_no_defect_that_shares_it():
+    def alarm(looks, cause=(1, 0), score=1.1, dismissal=0):
+        features = AlarmFeatures(np.full(COUNT, looks, np.float32), 0.2)
+        return Alarm(features, score, np.array(cause, np.float32), dismissal)
+
+    def passes(later, dismissals, defects=()):
+        return Exceptions.fit(dismissals, defects).passed_by(later) is not None
+
+    two = [alarm(1), alarm(2, dismissal=1)]
+    assert passes(alarm(3), two)
+    assert not passes(alarm(3), [alarm(1), alarm(2)])  # two outlines of one dismissal
+    assert not passes(alarm(3), [each._replace(score=NO_SCORE) for each in two])
+    assert not passes(alarm(3), two, [alarm(4)])
+    assert not passes(alarm(3, score=1.45), two) and not passes(alarm(3, cause=(0.8, 0.6)), two)
 
 
 def test_a_large_crop_is_not_taken_for_a_frame(old, model, tmp_path):
