@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
@@ -19,9 +19,10 @@ from inspector.offline.local import inspect_here, messages_of
 from inspector.offline.recordings import Inspected, find_recordings, inspect_frames
 from inspector.pipeline.arrays import as_frames, is_one_image
 from inspector.pipeline.inspection import Inspector
+from inspector.pipeline.rules import parse_rules
 from inspector.pipeline.tuning import Mask, make_tuning
 from inspector.pipeline.verdict import Verdict, frame_message
-from inspector.recipe.building import Recipe
+from inspector.recipe.building import Recipe, with_geometry
 from inspector.roll.grading import GradingRules
 from inspector.tracking.geometry import Geometry
 from inspector.training.blindness import load_checked
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 Images = PathLike | NDArray[Any] | Iterable[PathLike] | Iterable[NDArray[Any]]
 Model = Detector | PathLike | None
+Resolution = float | tuple[float, float] | None  # millimetres a pixel: one figure, or across and along
 
 
 class Settings(TypedDict, total=False):
@@ -49,6 +51,7 @@ class Settings(TypedDict, total=False):
     region: Sequence[int]
     mask: Mask
     accept: Sequence[str]
+    rules: Sequence[Mapping[str, Any]]  # as an article's in line.toml
     bit_depth: int
 
 
@@ -134,20 +137,33 @@ def load_classifier(path: PathLike) -> "Classifier":
     return Classifier.load(Path(path))
 
 
-def inspect_image(image: PathLike | NDArray[Any], model: Model = None, **settings: Unpack[Settings]) -> FrameMessage:
+def inspect_image(
+    image: PathLike | NDArray[Any],
+    model: Model = None,
+    *,
+    mm_per_pixel: Resolution = None,
+    **settings: Unpack[Settings],
+) -> FrameMessage:
     """The verdict on one image, on the calling thread. A file that cannot be read raises `SourceError`."""
-    inspector, depth = _inspector(model, settings), SourceOptions(bit_depth=settings.get("bit_depth")).bit_depth
+    geometry = Geometry.of(motion="parts", mm_per_pixel=mm_per_pixel)
+    inspector = with_geometry(_inspector(model, settings, geometry), geometry)
+    depth = SourceOptions(bit_depth=settings.get("bit_depth")).bit_depth
     if isinstance(image, str | os.PathLike):
         return frame_message(inspector.try_inspect(read_image(image, depth)))
     return frame_message(inspector.try_inspect(next(as_frames([image], depth, _trained_depth(inspector)))))
 
 
 def inspect(
-    images: Images, model: Model = None, *, frames: int | None = None, **settings: Unpack[Settings]
+    images: Images,
+    model: Model = None,
+    *,
+    frames: int | None = None,
+    mm_per_pixel: Resolution = None,
+    **settings: Unpack[Settings],
 ) -> Generator[FrameMessage, None, None]:
     """The verdict on each frame, in order, worked out on every core. One that is lost or damaged is `uninspected`."""
-    stream = messages(images, model, frames=frames, geometry=Geometry(motion="parts"), **settings)
-    return _verdicts(stream)
+    geometry = Geometry.of(motion="parts", mm_per_pixel=mm_per_pixel)
+    return _verdicts(messages(images, model, frames=frames, geometry=geometry, **settings))
 
 
 def messages(
@@ -159,7 +175,8 @@ def messages(
     **settings: Unpack[Settings],
 ) -> Generator[Message, None, None]:
     """All that `inspect --json` prints: verdicts, and the defects, items, gaps, alarms and rolls made of them."""
-    inspector, geometry = _inspector(model, settings), geometry or Geometry()
+    geometry = geometry or Geometry()
+    inspector = _inspector(model, settings, geometry)
     options = SourceOptions(frames=frames, bit_depth=settings.get("bit_depth"))
     specs, arrays = _split(images)
     if specs:
@@ -187,7 +204,7 @@ def _verdicts(stream: Generator[Message, None, None]) -> Generator[FrameMessage,
                 yield from (frame_message(replace(lost, frame=number)) for number in range(first, first + count))
 
 
-def _inspector(model: Model, settings: Settings) -> Inspector:
+def _inspector(model: Model, settings: Settings, geometry: Geometry) -> Inspector:
     if unknown := sorted(settings.keys() - Settings.__optional_keys__):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     if not isinstance(model, Detector | str | os.PathLike | None):
@@ -195,6 +212,9 @@ def _inspector(model: Model, settings: Settings) -> Inspector:
     given: dict[str, Any] = {name: value for name, value in settings.items() if name != "bit_depth"}
     if isinstance(given.get("accept"), str):
         given["accept"] = [given["accept"]]
+    given["rules"] = parse_rules(settings.get("rules", ()))
+    if geometry.mm_per_pixel is None and any(rule.needs_scale for rule in given["rules"]):
+        raise InspectorError("a rule in millimetres needs mm_per_pixel")
     return Recipe(model, **given).build()
 
 

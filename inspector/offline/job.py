@@ -10,7 +10,7 @@ from typing import Any
 
 from inspector.errors import InspectorError
 from inspector.extras import require_extra
-from inspector.feed.messages import DEFAULT_CAMERA, Event, Gap, Message
+from inspector.feed.messages import DEFAULT_CAMERA, Event, FrameMessage, Gap, Message, SettingsEvent
 from inspector.offline.crops import CropStore
 from inspector.offline.drawings import Drawings, prepare_folder
 from inspector.offline.local import inspect_here, messages_of
@@ -19,8 +19,9 @@ from inspector.offline.summary import Totals
 from inspector.pipeline.inspection import Inspector
 from inspector.recipe.building import Recipe
 from inspector.roll.grading import GradingRules
-from inspector.roll.ledger import Ledger
+from inspector.roll.ledger import Ledger, Roll
 from inspector.tracking.geometry import Geometry
+from inspector_drivers.listing import printable
 from inspector_drivers.options import SourceOptions
 
 Progress = Callable[[Iterator[list[Message]], str, int | None], Iterator[list[Message]]]
@@ -64,6 +65,8 @@ class Job:
                         sys.stdout.write(line + "\n")
                     if isinstance(message, Event) and (self.report or not as_json):
                         ledger.add(message)
+                    if self.report and isinstance(message, FrameMessage):
+                        self._note_recipe(ledger.rolls[-1], message, inspector)
                     complete = complete and not isinstance(message, Gap)
             if not as_json:
                 print(*totals.lines(ledger, time.perf_counter() - began), sep="\n")
@@ -72,6 +75,20 @@ class Job:
 
                 write_rolls(self.report, ledger.rolls, crops.get)
         return complete
+
+    def _note_recipe(self, roll: Roll, frame: FrameMessage, inspector: Inspector) -> None:
+        """Tell the roll's report what inspected it, as the service does at a roll's first frame."""
+        if roll.recipes:
+            return
+        file = self.recipe.model or self.recipe.classifier
+        changes = {
+            "article": self.article,
+            "model": next(part.hash_ for part in (inspector.detector, inspector.classifier) if part is not None),
+            "model_name": printable(file.name) if isinstance(file, Path) else None,
+            "sensitivity": inspector.tuning.sensitivity if inspector.detector else None,
+            "frame": frame.frame,
+        }
+        roll.add(SettingsEvent(camera=frame.camera, time=frame.time, roll=roll.id, changes=changes))
 
     def _recordings(self) -> list[Recording]:
         recordings = find_recordings(self.sources, self.options, Geometry.of(**self.geometry))

@@ -1,11 +1,11 @@
 """An article's rules: which defects are ignored, only logged, or rejected. Imports no numerics."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from inspector.calibration.mapping import Calibration
 from inspector.errors import InspectorError
@@ -64,6 +64,21 @@ class Rule(BaseModel):
         low, high = self.across_mm or (-math.inf, math.inf)
         limit = (self.over_mm or -math.inf) if self.action == "reject" else (self.up_to_mm or math.inf)
         return size <= limit and low <= across[0] and across[1] <= high
+
+
+def parse_rules(rules: Sequence[Mapping[str, Any]]) -> tuple[Rule, ...]:
+    """Rules from dicts with the keys that line.toml takes."""
+    if isinstance(rules, Mapping | str) or len(rules) > MAX_RULES:
+        raise InspectorError(f"rules should be a list of at most {MAX_RULES} dicts")
+    parsed = []
+    for index, rule in enumerate(rules):
+        try:
+            parsed.append(Rule.model_validate(rule))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join(map(str, (f"rules[{index}]", *fault["loc"])))
+            raise InspectorError(f"{place}: {fault['msg'].removeprefix('Value error, ')}") from None
+    return tuple(parsed)
 
 
 @dataclass(frozen=True, slots=True)

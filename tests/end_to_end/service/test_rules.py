@@ -1,11 +1,14 @@
 """Two lines of line.toml decide the verdicts and the report, live and offline."""
 
 import json
+import tomllib
 
 import cv2
+import distributed
 import numpy as np
 import pytest
 
+import inspector
 from inspector.recipe.building import Recipe
 from inspector_drivers.simulator import Defect, Scene, Simulator
 from inspector_models.classifier import Classifier
@@ -13,6 +16,7 @@ from tests.support.service import select
 
 # What each part shows, its size in millimetres, and the action on it.
 PARTS = [("spot", 12, "ignore"), ("hole", 8, "log"), ("hole", 14, "reject"), (None, 0, None)]
+VERDICTS = ["good", "good", "defective", "good"]
 SETTINGS = """
 [cameras.cam0]
 source = "parts"
@@ -35,8 +39,8 @@ def picture(kind, size, seed):
 
 @pytest.fixture
 def settings(model, tmp_path):
-    inspector, labels = Recipe(model).build(crops=True), ["spot", "hole"] * 14
-    crops = [inspector.inspect(picture(kind, 8 + seed // 4, seed)).crops[0] for seed, kind in enumerate(labels)]
+    finder, labels = Recipe(model).build(crops=True), ["spot", "hole"] * 14
+    crops = [finder.inspect(picture(kind, 8 + seed // 4, seed)).crops[0] for seed, kind in enumerate(labels)]
     Classifier().fit([cv2.imdecode(np.frombuffer(png, np.uint8), -1) for png in crops], labels).save(tmp_path / "kinds")
     (tmp_path / "parts").mkdir()
     for number, (kind, size, _) in enumerate(PARTS):
@@ -44,7 +48,7 @@ def settings(model, tmp_path):
     return SETTINGS.format(model=model)
 
 
-def test_verdicts_events_and_the_report_follow_the_rules(line, cli, settings, tmp_path):
+def test_verdicts_events_and_the_report_follow_the_rules(line, cli, model, settings, tmp_path):
     events = line.configure(settings).end()
     live = [event.model_dump(mode="json") for event in events]
     report = tmp_path / "report.json"
@@ -57,5 +61,45 @@ def test_verdicts_events_and_the_report_follow_the_rules(line, cli, settings, tm
     assert [frame.verdict for frame in line.heard("frame")] == [verdict for verdict, _ in parts]
     (roll,) = json.loads(report.read_text())["rolls"]
     assert [[row["frame"] for row in roll[kind]] for kind in ("ignored", "logged", "defects")] == [[0], [1], [2]]
+    (recipe,), (live_recipe,) = roll["summary"]["recipes"], select(events, "roll", state="graded")[0].summary["recipes"]
+    assert (recipe["article"], recipe["model_name"], recipe["sensitivity"]) == ("cloth", model.name, 1)
+    assert recipe["model"] == live_recipe["model"]
     for summary in roll["summary"], select(events, "roll", state="graded")[0].summary:
         assert (summary["parts"]["yield_percent"], summary["defects"], summary["ignored"]) == (75, 1, 1)
+
+
+def test_a_cluster_follows_the_rules(cli, settings, tmp_path):
+    (tmp_path / "line.toml").write_text(settings)
+    with distributed.LocalCluster(
+        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", scheduler_port=0, dashboard_address=None
+    ) as cluster:
+        options = "--config", tmp_path / "line.toml", "--json", "--scheduler", cluster.scheduler_address
+        messages = list(map(json.loads, cli("inspect", "cam0", *options).stdout.splitlines()))
+    assert [each["action"] for each in messages if each["type"] == "defect"] == ["ignore", "log", "reject"]
+    assert [each["verdict"] for each in messages if each["type"] == "frame"] == VERDICTS
+
+
+def test_python_follows_the_rules_and_rejects_a_new_kind(model, settings, tmp_path):
+    given = {"classifier": tmp_path / "kinds", "rules": tomllib.loads(settings)["articles"]["cloth"]["rules"]}
+    parts = sorted((tmp_path / "parts").iterdir())
+    assert [frame.verdict for frame in inspector.inspect(parts, model, mm_per_pixel=0.5, **given)] == VERDICTS
+    assert [inspector.inspect_image(part, model, mm_per_pixel=0.5, **given).verdict for part in parts] == VERDICTS
+    messages = inspector.messages(parts, model, geometry=inspector.Geometry(mm_per_pixel=0.5), **given)
+    assert [message.action for message in messages if message.type == "defect"] == ["ignore", "log", "reject"]
+    for kind in "line", "thread":
+        frame = inspector.inspect_image(picture(kind, 10, 40).pixels, model, mm_per_pixel=0.5, **given)
+        assert (frame.verdict, frame.boxes[0].label) == ("defective", "unknown")
+
+
+@pytest.mark.parametrize(
+    ("rules", "message"),
+    [
+        ([{"action": "reject", "over_mm": 3}], "needs mm_per_pixel"),
+        ([{"action": "skip", "label": "lint"}], r"rules\[0\].action"),
+        ([{"action": "ignore", "label": "lint"}], "needs a classifier"),
+        ({"action": "ignore", "label": "lint"}, "a list"),
+    ],
+)
+def test_python_refuses_a_rule_that_cannot_work(model, rules, message):
+    with pytest.raises(inspector.InspectorError, match=message):
+        inspector.inspect_image(picture(None, 0, 0).pixels, model, rules=rules)
