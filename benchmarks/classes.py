@@ -1,14 +1,16 @@
 """Accuracy and cost of `learn`, `classify` and `cluster`, through the installed command.
 
-    python -m benchmarks.classes accuracy|clusters|learning [METHOD...]
+    python -m benchmarks.classes accuracy|unknown|clusters|learning [METHOD...]
 
-`accuracy` learns each public set's `train` folder and scores its `test` folder. `clusters` gives the table of
-reductions by inputs. `learning` measures time and memory on 1,500 plates and 5,000 kernels, made by turning and
-mirroring the training images.
+`accuracy` learns each public set's `train` folder and scores its `test` folder. `unknown` does so with each class
+left out in turn, also for crops of the simulator's defects. `clusters` gives the table of reductions by inputs.
+`learning` measures time and memory on 1,500 plates and 5,000 kernels, made by turning and mirroring the training
+images.
 """
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,9 +20,10 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 
+import inspector
 from inspector_drivers.images import read_image
 from inspector_models.classifier import METHODS
-from tests.support.classes import cluster_accuracy, labelled_paths, maize_pile, write_classes
+from tests.support.classes import cloth_crops, cluster_accuracy, defect_crops, labelled_paths, maize_pile, write_classes
 from tests.support.service import COMMAND
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -60,6 +63,34 @@ def accuracy(scratch, methods):
         )
 
 
+def simulated_set(folder):
+    """`train` and `test` folders of the crops that a model cuts. `test` also holds plain cloth."""
+    model = inspector.train("sim://", detector="texture")
+    for seed, part in enumerate(("train", "test"), 1):
+        write_classes(folder / part, *defect_crops(model, 230, seed))
+    write_classes(folder / "test", cloth_crops(100), ["plain cloth"] * 100)
+    return folder
+
+
+def unknown(scratch, methods):
+    print("| set | left out | of it unknown | `learn`'s estimate | of the others unknown | of plain cloth unknown |")
+    for folder in [*(DATA / "classes" / name for name in SETS), simulated_set(scratch / "simulator")]:
+        paths, labels = labelled_paths(folder / "test")
+        labels, classifier = np.array(labels), scratch / "classifier"
+        [figures], *_ = run("learn", folder / "train", "-o", classifier)
+        estimates = {row["label"]: row["unknown_if_new"] for row in figures["classes"]}
+        for left_out, estimate in estimates.items():
+            kept, others = scratch / f"{folder.name} without {left_out}", sorted(estimates.keys() - {left_out})
+            for label in others:
+                shutil.copytree(folder / "train" / label, kept / label)
+            run("learn", kept, "-o", classifier)
+            is_unknown = np.array([not row["known"] for row in run("classify", *paths, "-m", classifier)[0]])
+            new, known, cloth = (is_unknown[np.isin(labels, each)] for each in ([left_out], others, ["plain cloth"]))
+            shares = f"{new.mean():.0%} | {estimate:.0%} | {known.mean():.1%}"
+            plain = f"{cloth.mean():.0%}" if len(cloth) else ""
+            print(f"| {folder.name} | {left_out} | {shares} | {plain} |", flush=True)
+
+
 def clusters(scratch, methods):
     def score(paths, labels, *options):
         found, *_ = run("cluster", *paths, "-k", len(set(labels)), *options)
@@ -90,7 +121,7 @@ def learning(scratch, methods):
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (accuracy, clusters, learning)}
+    tables = {table.__name__: table for table in (accuracy, unknown, clusters, learning)}
     if len(sys.argv) < 2 or sys.argv[1] not in tables:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as temporary:

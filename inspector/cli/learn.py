@@ -42,6 +42,12 @@ def _print_figures(figures: dict[str, Any]) -> None:
     print(f"Balanced accuracy {figures['balanced_accuracy']:.3f}, cross-validated on {figures['images']} images.")
     if figures["shares"]:
         print(f"It goes by: {'; '.join(f'{kind} {share:.0%}' for kind, share in figures['shares'].items())}.")
+    if (hardest := min(classes, key=lambda row: row["unknown_if_new"] or 0))["unknown_if_new"] is not None:
+        mean = sum(row["unknown_if_new"] for row in classes) / len(classes)
+        print(
+            f"With each class left out in turn, as a new kind, {mean:.0%} of it was unknown; "
+            f"of {hardest['label']}, {hardest['unknown_if_new']:.0%}. The rest took another class's label."
+        )
     if figures["items"]:
         print("The images show single items on a plain background, so it can grade trays of them.")
 

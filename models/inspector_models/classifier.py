@@ -9,14 +9,24 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector_models.classifiers import blend, matrices, novelty, wavelet_lpp
+from inspector_models.classifiers import blend, matrices, nearest, novelty, wavelet_lpp
+from inspector_models.classifiers.anchors import Comparison
 from inspector_models.classifiers.training_set import MethodFit, Score, TrainingSet, softmax
 from inspector_models.errors import ModelError
 from inspector_models.features.groups import describe
 from inspector_models.features.pictures import Framing, Thumbnail, learn_framing, make_picture, make_thumbnail
 from inspector_models.items import Item, find_items, whole_frame
 from inspector_models.store.archive import read_archive
-from inspector_models.store.classifier_file import FORMAT, KIND, Header, StoredFraming, decode, write_classifier
+from inspector_models.store.classifier_file import (
+    FORMAT,
+    KIND,
+    Header,
+    NoveltyTest,
+    StoredFraming,
+    decode,
+    usable_arrays,
+    write_classifier,
+)
 
 UNKNOWN = "unknown"
 MIN_IMAGES = 3  # of a class: one to hold out, and two to learn from
@@ -75,12 +85,14 @@ class Classifier:
     classes_ : the labels, sorted.
     confusion_ : cross-validated counts, true class by given class.
     shares_ : for the default method, the weight of each kind of features.
+    caught_ : for each class, the share that is unknown when it is left out of learning; empty with two classes.
     bit_depth_ : of the training images, where it is known.
     hash_ : identifies the file, once saved or loaded.
     """
 
     hash_: str = ""
     bit_depth_: int | None = None
+    _novelty: NoveltyTest
 
     def __init__(self, method: str = "blend", **settings: str) -> None:
         if method not in METHODS:
@@ -119,10 +131,11 @@ class Classifier:
             pictures, describe(pictures), _numbered(labels, self.classes_), _numbered(series, series)
         )
         learnt = METHODS[self.method].learn(training, **self.settings)
-        self._arrays = learnt.arrays | novelty.learn(training)
-        self.shares_ = learnt.shares
+        test = novelty.learn(training)
+        self.shares_, self.caught_, self._novelty = learnt.shares, test.caught, "misfit"
         self.confusion_ = np.zeros((len(self.classes_),) * 2, int)
         np.add.at(self.confusion_, (training.labels, learnt.held_out.argmax(axis=1)), 1)
+        self._arrays = usable_arrays(self._header(), training.comparison.arrays | learnt.arrays | test.arrays)
         return self
 
     def name_thumbnails(self, thumbnails: Iterable[Thumbnail]) -> list[Prediction]:
@@ -130,11 +143,14 @@ class Classifier:
         waiting = (make_picture(thumbnail, self.framing_) for thumbnail in thumbnails)
         while pictures := list(islice(waiting, _BATCH)):
             groups = describe(pictures)
-            chances = softmax(METHODS[self.method].score(self._arrays, pictures, groups))
-            for row, distance in zip(chances, novelty.novelty_score(self._arrays, groups), strict=True):
-                predictions.append(
-                    Prediction(self.classes_[row.argmax()], round(float(row.max()), 3), bool(distance <= 1))
-                )
+            distances = Comparison.of(self._arrays, pictures, groups).distances()
+            chances = softmax(METHODS[self.method].score(self._arrays, pictures, distances))
+            if self._novelty == "nearest":
+                known = nearest.are_known(self._arrays, groups)
+            else:
+                known = novelty.are_known(self._arrays, distances)
+            for row, is_known in zip(chances, known.tolist(), strict=True):
+                predictions.append(Prediction(self.classes_[row.argmax()], round(float(row.max()), 3), is_known))
         return predictions
 
     def name_images(self, images: Iterable[NDArray[Any]], bit_depth: int = 8) -> list[Prediction]:
@@ -170,8 +186,11 @@ class Classifier:
         self.name_images([np.zeros((8, 8), np.uint8)])
 
     def save(self, path: str | Path) -> None:
+        self.hash_ = write_classifier(path, self._header(), self._arrays)
+
+    def _header(self) -> Header:
         grey, background, convex = self.framing_
-        header = Header(
+        return Header(
             method=self.method,
             settings=self.settings,
             classes=self.classes_,
@@ -179,8 +198,9 @@ class Classifier:
             confusion=self.confusion_.tolist(),
             shares=self.shares_,
             bit_depth=self.bit_depth_,
+            novelty=self._novelty,
+            caught=self.caught_,
         )
-        self.hash_ = write_classifier(path, header, self._arrays)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -191,7 +211,8 @@ class Classifier:
             classifier.framing_, classifier._arrays = Framing(framing.grey, background, framing.convex), arrays
             classifier.classes_, classifier.shares_ = header.classes, header.shares
             classifier.confusion_, classifier.hash_ = np.array(header.confusion), archive.hash
-            classifier.bit_depth_ = header.bit_depth
+            classifier.bit_depth_, classifier.caught_ = header.bit_depth, header.caught
+            classifier._novelty = header.novelty
         return classifier
 
 

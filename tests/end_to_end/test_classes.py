@@ -108,6 +108,16 @@ def test_default_accuracy_on_surfaces(cli, data, tmp_path, name, floor):
     assert held_out_accuracy(cli, data / "classes" / name, tmp_path / "file") >= floor
 
 
+def test_the_hardest_steel_class_is_unknown_when_left_out(cli, data, tmp_path):
+    steel = data / "classes" / "steel-neu"
+    shutil.copytree(steel / "train", tmp_path / "train", ignore=shutil.ignore_patterns("inclusion"))
+    assert "as a new kind" in cli("learn", tmp_path / "train", "-o", tmp_path / "file").stdout
+    paths, labels = labelled_paths(steel / "test")
+    unknown = np.array([not row["known"] for row in lines(cli("classify", *paths, "-m", tmp_path / "file", "--json"))])
+    is_new = np.array(labels) == "inclusion"
+    assert unknown[is_new].mean() >= 0.58 and unknown[~is_new].mean() <= 0.02
+
+
 def test_default_accuracy_on_kernels_and_their_labels_on_the_feed(cli, data, tmp_path):
     cli("learn", data / "classes" / "wheat-kernel" / "train", "-o", tmp_path / "file")
     assert held_out_accuracy(cli, data / "classes" / "wheat-kernel", tmp_path / "file") >= 0.72

@@ -4,8 +4,11 @@ import cv2
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 
+import inspector
 from inspector_drivers.images import list_images
+from inspector_drivers.simulator import Scene, Simulator
 from inspector_models.clustering import matched
+from inspector_models.crops import cut_crop
 
 SURFACES = ("pits", "scratches", "stains")
 SHAPES = ("grain", "shard")
@@ -55,6 +58,29 @@ def items(count, first_seed=0, background=(0, 0, 0)):
             images.append(grainy(image, seed))
             labels.append(kind)
     return images, labels
+
+
+def defect_crops(model, frames, seed, kinds=("spot", "hole", "stain", "line", "thread"), **scene):
+    """The crops that `model` cuts from simulated cloth, and the true kind of each."""
+    simulator, crops, labels = Simulator(Scene(seed=seed, defects=1.5, kinds=kinds, **scene)), [], []
+    for number in range(frames):
+        pixels = simulator.frame(number).pixels
+        for box in inspector.inspect_image(pixels, model).boxes:
+            hit = [
+                seen.defect.kind
+                for seen in simulator.truth(number)
+                if -seen.width < seen.x - box.x < box.width and -seen.height < seen.y - box.y < box.height
+            ]
+            if len(hit) == 1:
+                crops.append(cut_crop(pixels, box.x, box.y, box.width, box.height))
+                labels += hit
+    return crops, labels
+
+
+def cloth_crops(count):
+    simulator, random = Simulator(Scene(seed=9, defects=0)), np.random.default_rng(0)
+    boxes = np.column_stack([random.integers(0, 400, (count, 2)), random.integers(5, 50, (count, 2))])
+    return [cut_crop(simulator.frame(index // 10).pixels, *box) for index, box in enumerate(boxes)]
 
 
 def write_classes(folder, images, labels):

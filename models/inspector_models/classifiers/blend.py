@@ -4,16 +4,17 @@ One classifier on all the features learns whatever separates the training images
 each photograph. Voters that are trained apart, and weighed on series that they have not seen, do not.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector_models.classifiers.training_set import Arrays, MethodFit, TrainingSet, calibrate
-from inspector_models.features.groups import Groups, learn_scaling, scaled, squared_distances, with_lengths
-from inspector_models.features.patches import Vocabulary, fisher_vectors, learn_vocabulary
-from inspector_models.features.pictures import FramedImage
+from inspector_models.classifiers.anchors import Arrays, mean_distance
+from inspector_models.classifiers.training_set import MethodFit, TrainingSet, calibrate
+from inspector_models.features.groups import Groups
+from inspector_models.features.pictures import FramedImage, is_colourless
 
 _FORM = ("outline", "pose", "stretched pose")  # only items have these
 # Each voter's groups of features. A voter takes part if the pictures have its first group.
@@ -30,7 +31,6 @@ VOTERS = {
     "shape, size and colour": (*_FORM, "size", "colour"),
     "everything": ("size", "layout", "colour", "covariance", "patches", "patterns", "filters", "spots", *_FORM),
 }
-_VOCABULARY = ("vocabulary/projections", "vocabulary/priors", "vocabulary/means", "vocabulary/variances")
 FOLDS = 10
 RIDGES = (0.02, 0.3)  # for clean labels and for noisy ones
 MIN_SHARE = 0.02  # a voter with less weight is not worth its time
@@ -40,8 +40,7 @@ _JITTER = 2e-3  # keeps the anchors' kernel positive definite in float32, duplic
 
 def _kernel(distances: Groups, names: Sequence[str]) -> NDArray[Any]:
     """exp(-KERNEL_RATE * the mean of the named groups' squared distances); 0.6 between two typical pictures."""
-    present = [distances[name] for name in names if name in distances]
-    return np.asarray(np.exp(sum(present) * np.float32(-KERNEL_RATE / len(present))))
+    return np.asarray(np.exp(mean_distance(distances, names) * np.float32(-KERNEL_RATE)))
 
 
 def _fit_voter(kernel: NDArray[Any], anchors: NDArray[Any], training: TrainingSet) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -75,40 +74,34 @@ def _gains(votes: NDArray[Any], training: TrainingSet, among: NDArray[Any] | sli
 
 def learn(training: TrainingSet) -> MethodFit:
     """Fit each voter that the pictures allow, and keep those that cross-validation gives a weight."""
-    vocabulary = learn_vocabulary(training.pictures)
-    groups = training.groups | {"patches": fisher_vectors(training.pictures, vocabulary)}
-    anchors = training.anchors()
-    scalings = {name: learn_scaling(name, rows) for name, rows in groups.items()}
-    groups = {name: scaled(rows, scalings[name]) for name, rows in groups.items()}
-
-    fits = {}
+    anchors, fits = training.anchors(), {}
     for voter, names in VOTERS.items():
-        if names[0] in groups:
-            present = [name for name in names if name in groups]
-            distances = {name: squared_distances(groups[name], with_lengths(groups[name][anchors])) for name in present}
-            fits[voter] = _fit_voter(_kernel(distances, names), anchors, training)
+        if f"anchors/{names[0]}" in training.comparison.arrays:
+            fits[voter] = _fit_voter(_kernel(training.comparison.distances(names), names), anchors, training)
     votes = np.array([held_out for _, held_out in fits.values()])
     chosen = {voter: gain for voter, gain in zip(fits, _gains(votes, training), strict=True) if gain}
 
     arrays = {f"voter/{voter}": (gain * fits[voter][0]).astype(np.float32) for voter, gain in chosen.items()}
-    for name in sorted({name for voter in chosen for name in VOTERS[voter] if name in groups}):
-        arrays |= {f"scaling/{name}": scalings[name], f"anchors/{name}": with_lengths(groups[name][anchors])}
-    arrays |= dict(zip(_VOCABULARY, vocabulary, strict=True))
     held_out = np.zeros(votes.shape[1:])
     for fold in training.folds(FOLDS):  # gains that were chosen on a picture would overstate its result
         held_out[fold] = np.tensordot(_gains(votes, training, ~fold), votes[:, fold], axes=1)
-    return MethodFit(arrays, held_out, {voter: float(gain / sum(chosen.values())) for voter, gain in chosen.items()})
+    return MethodFit(arrays, held_out, _shares(chosen, training))
 
 
-def score(arrays: Arrays, pictures: Sequence[FramedImage], groups: Groups) -> NDArray[Any]:
+def _shares(gains: dict[str, float], training: TrainingSet) -> dict[str, float]:
+    """Each voter's share of the vote, under a name that claims nothing in which the pictures do not differ."""
+    is_grey = all(is_colourless(picture.pixels) for picture in training.pictures)
+    is_one_size = not np.ptp(training.groups["size"], axis=0).any()
+    shares = defaultdict[str, float](float)
+    for voter, gain in gains.items():
+        name = voter.replace("size and ", "").replace(", ", " and ") if is_one_size else voter
+        if is_grey:
+            name = name.replace("colour texture", "grey texture").replace("colour", "brightness")
+        shares[name] += float(gain / sum(gains.values()))
+    return dict(shares)
+
+
+def score(arrays: Arrays, pictures: Sequence[FramedImage], distances: Groups) -> NDArray[Any]:
     """Logits, (pictures, classes): the sum over voters of kernel @ coefficients."""
-    if "anchors/patches" in arrays:
-        vocabulary = Vocabulary(*(arrays[name] for name in _VOCABULARY))
-        groups = groups | {"patches": fisher_vectors(pictures, vocabulary)}
-    distances = {
-        name: squared_distances(scaled(rows, arrays[f"scaling/{name}"]), arrays[f"anchors/{name}"])
-        for name, rows in groups.items()
-        if f"anchors/{name}" in arrays
-    }
     voters = [voter for voter in VOTERS if f"voter/{voter}" in arrays]
     return np.asarray(np.sum([_kernel(distances, VOTERS[voter]) @ arrays[f"voter/{voter}"] for voter in voters], 0))

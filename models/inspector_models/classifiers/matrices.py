@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector_models.classifiers.training_set import Arrays, MethodFit, TrainingSet, calibrate
+from inspector_models.classifiers.anchors import Arrays
+from inspector_models.classifiers.training_set import MethodFit, TrainingSet, calibrate
 from inspector_models.features.cascade import hashed_histograms
 from inspector_models.features.groups import Groups, learn_scaling, scaled
 from inspector_models.features.pictures import FramedImage, posed
@@ -105,9 +106,9 @@ def learn_contour_bsvm(training: TrainingSet) -> MethodFit:
     return _learn(training, arrays, _contour_matrices(arrays, rows), _bilinear())
 
 
-def score_lenet(arrays: Arrays, pictures: Sequence[FramedImage], groups: Groups) -> NDArray[Any]:
+def score_lenet(arrays: Arrays, pictures: Sequence[FramedImage], distances: Groups) -> NDArray[Any]:
     return _apply(arrays, _lenet_matrices(arrays, pictures))
 
 
-def score_contour(arrays: Arrays, pictures: Sequence[FramedImage], groups: Groups) -> NDArray[Any]:
+def score_contour(arrays: Arrays, pictures: Sequence[FramedImage], distances: Groups) -> NDArray[Any]:
     return _apply(arrays, _contour_matrices(arrays, _contour_rows(pictures)))

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from inspector_models.classifiers.anchors import Arrays, Comparison
 from inspector_models.features.groups import Groups
 from inspector_models.features.pictures import FramedImage
-
-Arrays = dict[str, NDArray[Any]]
 
 MIN_SERIES = 4  # a class with fewer is more likely named by kind (crack_1, hole_1) than by photograph
 MAX_ANCHORS = 2000  # training images that a new one is compared with; bounds the time of naming and the file's size
@@ -34,6 +34,11 @@ class TrainingSet:
     def weights(self) -> NDArray[Any]:
         """Each picture's weight, with a mean of 1, such that every class counts the same."""
         return np.asarray(len(self.labels) / self.class_count / np.bincount(self.labels)[self.labels])
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        """Of these pictures with the anchors among them."""
+        return Comparison.learn(self.pictures, self.groups, self.anchors())
 
     def folds(self, count: int) -> Iterator[NDArray[Any]]:
         """Masks of the pictures to hold out in turn. Each takes a run of every class and keeps a series whole, because
@@ -64,7 +69,8 @@ class MethodFit(NamedTuple):
     shares: dict[str, float]  # of the vote, where the method chose between kinds of features
 
 
-Score = Callable[[Arrays, Sequence[FramedImage], Groups], NDArray[Any]]  # logits, one row a picture
+# From pictures and their distances to the anchors, to logits, one row a picture.
+Score = Callable[[Arrays, Sequence[FramedImage], Groups], NDArray[Any]]
 
 
 def softmax(logits: NDArray[Any]) -> NDArray[Any]:

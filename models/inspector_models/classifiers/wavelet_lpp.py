@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector_models.classifiers.training_set import Arrays, MethodFit, TrainingSet, calibrate
+from inspector_models.classifiers.anchors import Arrays
+from inspector_models.classifiers.training_set import MethodFit, TrainingSet, calibrate
 from inspector_models.errors import ModelError
 from inspector_models.features.groups import Groups
 from inspector_models.features.pictures import FramedImage
@@ -92,5 +93,5 @@ def learn(training: TrainingSet, **settings: Any) -> MethodFit:
     return MethodFit(_fit(rows, training.labels, settings) | {"gain": gain}, gain * held_out, {})
 
 
-def score(arrays: Arrays, pictures: Sequence[FramedImage], groups: Groups) -> NDArray[Any]:
+def score(arrays: Arrays, pictures: Sequence[FramedImage], distances: Groups) -> NDArray[Any]:
     return np.asarray(arrays["gain"] * vote(arrays, _features(pictures)))

@@ -82,9 +82,13 @@ def _lone_item(thumbnail: Thumbnail) -> tuple[NDArray[Any], float] | None:
     return colour, backgrounds.solidity(outline)
 
 
+def is_colourless(bgr: NDArray[Any]) -> bool:
+    return bool((bgr[..., 1:] == bgr[..., :1]).all())
+
+
 def learn_framing(thumbnails: Sequence[Thumbnail]) -> Framing:
     """Find whether the images are grey, and whether each shows one item on a plain background."""
-    grey = all((thumbnail.pixels[..., 1:] == thumbnail.pixels[..., :1]).all() for thumbnail in thumbnails)
+    grey = all(is_colourless(thumbnail.pixels) for thumbnail in thumbnails)
     sample = thumbnails[:: len(thumbnails) // _FRAMING_SAMPLE + 1]
     items = [item for item in map(_lone_item, sample) if item]
     if len(items) < ITEM_SHARE * len(sample):

@@ -7,12 +7,12 @@ the items in a frame, do not belong here.
 from typing import Any
 
 from inspector_models import backgrounds
-from inspector_models.classifiers import blend, matrices, novelty, wavelet_lpp
+from inspector_models.classifiers import blend, matrices, nearest, novelty, wavelet_lpp
 from inspector_models.features import cascade, patches, pictures, pyramid, shape, texture, wavelets
 
 
-def constants(method: str) -> dict[str, Any]:
-    """Those of every method, and those of this one."""
+def constants(method: str, novelty_test: str) -> dict[str, Any]:
+    """Those of every method, those of this one, and those of its test for `unknown`."""
     shared = {
         "picture.areas": (pictures.MIN_AREA, pictures.MAX_AREA, pictures.THUMBNAIL_AREA),
         "picture.sides": (pictures.MIN_SIDE, pictures.MAX_SIDE),
@@ -25,7 +25,20 @@ def constants(method: str) -> dict[str, Any]:
         "quantiles.turns": shape._TURN_SHARES.tolist(),
         "filters.faint": texture._FAINT,
         "outline.points": shape._POINTS,
-        "novelty.groups": novelty._GROUPS,
+    }
+    sampling = {
+        "patches.sampling": (patches.SIDE, patches.LEVELS, patches.MAX_PATCHES),
+        "patches.flat": patches._FLAT,
+    }
+    tests: dict[str, dict[str, Any]] = {
+        "nearest": {"novelty.groups": nearest.GROUPS},
+        "misfit": {
+            "novelty.views": novelty.VIEWS,
+            "novelty.weights": (novelty.OUTSIDE, novelty.BETWEEN),
+            "novelty.kernel_rate": novelty.KERNEL_RATE,
+            "novelty.min_residue": novelty.MIN_RESIDUE,
+            **sampling,
+        },
     }
     lenet = {
         "lenet.sides": (matrices.ITEM_SIDE, matrices.SURFACE_SIDE),
@@ -38,8 +51,7 @@ def constants(method: str) -> dict[str, Any]:
             "blend.voters": blend.VOTERS,
             "blend.kernel_rate": blend.KERNEL_RATE,
             "layout.side": shape._SIDE,
-            "patches.sampling": (patches.SIDE, patches.LEVELS, patches.MAX_PATCHES),
-            "patches.flat": patches._FLAT,
+            **sampling,
         },
         "wavelet-lpp": {
             "wavelet.transform": (wavelets.WAVELET, wavelets.LEVELS, wavelets.MIN_SIDE),
@@ -50,4 +62,4 @@ def constants(method: str) -> dict[str, Any]:
         "lenet-bsvm": lenet,
         "contour-bsvm": {},
     }
-    return shared | own[method]
+    return shared | own[method] | tests[novelty_test]

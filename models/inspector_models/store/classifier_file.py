@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, NonNegativeInt
 
+from inspector_models.classifiers import novelty
 from inspector_models.classifiers.blend import VOTERS
 from inspector_models.errors import ModelError
 from inspector_models.store.archive import Archive, write_archive
@@ -19,6 +20,7 @@ from inspector_models.store.schema import POSITIVE, ArraySpec, changed_constants
 KIND, FORMAT = "classifier", 2
 
 Arrays = dict[str, NDArray[Any]]
+NoveltyTest = Literal["nearest", "misfit"]  # the test for `unknown`: that of format 1, or the one that is learnt
 _Level = Annotated[float, Field(ge=0, le=255)]
 _LIMIT = 1e12  # far above any learnt number, and small enough that squares fit in float32
 
@@ -44,6 +46,8 @@ class Header(BaseModel):
     confusion: list[list[NonNegativeInt]]
     shares: dict[str, float]
     bit_depth: int | None = Field(ge=8, le=16)  # of the training images; None where it is not known
+    novelty: NoveltyTest = "nearest"
+    caught: list[Annotated[float, Field(ge=0, le=1)]] = []
 
 
 class _Constants(BaseModel):
@@ -54,14 +58,21 @@ def _floats(*shape: int | str, dtype: type = np.float32, low: float = -_LIMIT) -
     return ArraySpec(dtype, shape, low, _LIMIT)
 
 
-def _blend_fields(names: Collection[str], classes: int, of_items: bool) -> dict[str, ArraySpec]:
-    """A file holds the voters that have a weight, and the groups of features that those use."""
-    voters = [voter for voter in VOTERS if f"voter/{voter}" in names]
-    if not voters:
-        raise ValueError("it has no voter")
-    fields = {f"voter/{voter}": _floats("anchors", classes) for voter in voters}
-    for group, size in (_GROUPS | _ITEM_GROUPS if of_items else _GROUPS).items():
-        if any(group in VOTERS[voter] for voter in voters):
+def _voters(header: Header, names: Collection[str]) -> list[str]:
+    """A file holds the voters that have a weight."""
+    return [voter for voter in VOTERS if header.method == "blend" and f"voter/{voter}" in names]
+
+
+def _anchor_fields(header: Header, names: Collection[str]) -> dict[str, ArraySpec]:
+    """The groups of features that the voters and the test for `unknown` use."""
+    used = {group for voter in _voters(header, names) for group in VOTERS[voter]}
+    if header.novelty == "misfit":
+        used |= novelty.GROUPS
+    if not used:
+        return {}
+    fields: dict[str, ArraySpec] = {}
+    for group, size in (_GROUPS if header.framing.background is None else _GROUPS | _ITEM_GROUPS).items():
+        if group in used:
             fields |= {f"scaling/{group}": _floats(3, size), f"anchors/{group}": _floats("anchors", size + 1)}
     return fields | {
         "vocabulary/projections": _floats(3, 75, 20),
@@ -77,7 +88,9 @@ def _method_fields(header: Header, names: Collection[str]) -> dict[str, ArraySpe
     intercepts = {"intercepts": _floats(machines, dtype=np.float64)}
     match header.method:
         case "blend":
-            return _blend_fields(names, classes, header.framing.background is not None)
+            if not (voters := _voters(header, names)):
+                raise ValueError("it has no voter")
+            return {f"voter/{voter}": _floats("anchors", classes) for voter in voters}
         case "wavelet-lpp":
             return {
                 "centre": _floats(77, dtype=np.float64),
@@ -95,20 +108,35 @@ def _method_fields(header: Header, names: Collection[str]) -> dict[str, ArraySpe
             return {"scaling": _floats(3, 75), "weights": _floats(machines, 15, 5)} | intercepts
 
 
+def _novelty_fields(header: Header) -> dict[str, ArraySpec]:
+    if header.novelty == "nearest":
+        features = 603 if header.framing.background is None else 607
+        return {
+            "novelty/scaling": _floats(2, features),
+            "novelty/anchors": _floats("anchors", features + 1),
+            "novelty/reach": _floats("anchors", dtype=np.float64, low=POSITIVE),
+        }
+    classes = len(header.classes)
+    return {
+        "novelty/members": ArraySpec(np.float32, ("anchors", classes), 0, 1),
+        "novelty/limits": _floats(classes),
+        **{f"novelty/axes/{view}": _floats("anchors", novelty.AXES) for view in novelty.OUTSIDE},
+        **{f"novelty/centres/{view}": _floats("anchors") for view in novelty.OUTSIDE},
+        **{f"novelty/regression/{view}": _floats("anchors", classes) for view in novelty.BETWEEN},
+    }
+
+
 def _checked(header: Header, names: Collection[str], arrays: Archive | Mapping[str, NDArray[Any]]) -> Arrays:
     """The arrays that `header` calls for. Raises ValueError on any that is missing or does not fit."""
     classes = len(header.classes)
     if len(set(header.classes)) < classes or [len(row) for row in header.confusion] != [classes] * classes:
         raise ValueError("its classes are not distinct, or do not match its confusion matrix")
-    features = 603 if header.framing.background is None else 607
-    fields = _method_fields(header, names) | {
-        "novelty/scaling": _floats(2, features),
-        "novelty/anchors": _floats("anchors", features + 1),
-        "novelty/reach": _floats("anchors", dtype=np.float64, low=POSITIVE),
-    }
+    fields = _method_fields(header, names) | _anchor_fields(header, names) | _novelty_fields(header)
     sizes: dict[str, int] = {}
     checked = {name: spec.check(name, arrays[name], sizes) for name, spec in fields.items()}
-    if checked["novelty/scaling"][1].min() < POSITIVE:
+    if header.novelty == "misfit" and not checked["novelty/members"].any(axis=0).all():
+        raise ValueError("novelty/members has a class with no anchor")
+    if header.novelty == "nearest" and checked["novelty/scaling"][1].min() < POSITIVE:
         raise ValueError("novelty/scaling holds a unit that is not above 0")
     if header.method == "wavelet-lpp" and checked["features"].max() >= sizes["dimensions"]:
         raise ValueError("a tree asks for a dimension that the projection does not have")
@@ -124,19 +152,25 @@ def _from_format_1(archive: Archive) -> None:
 MIGRATIONS = {1: _from_format_1}
 
 
-def write_classifier(path: str | Path, header: Header, arrays: Arrays) -> str:
-    """Write a classifier and return its hash. It is checked first, so that what is written will open."""
+def usable_arrays(header: Header, arrays: Arrays) -> Arrays:
+    """Those of the learnt `arrays` that a file holds, checked as they would be on opening it."""
     try:
-        arrays = _checked(header, arrays, arrays)
+        return _checked(header, arrays, arrays)
     except ValueError as error:
         raise ModelError(f"the classifier is not usable, and was not written: {error}") from error
-    return write_archive(path, KIND, FORMAT, header.model_dump() | {"constants": constants(header.method)}, arrays)
+
+
+def write_classifier(path: str | Path, header: Header, arrays: Arrays) -> str:
+    """Write a classifier and return its hash. It is checked first, so that what is written will open."""
+    entries = header.model_dump() | {"constants": constants(header.method, header.novelty)}
+    return write_archive(path, KIND, FORMAT, entries, usable_arrays(header, arrays))
 
 
 def decode(archive: Archive, path: str | Path) -> tuple[Header, Arrays]:
     """The classifier in an open file of any format."""
     archive.migrate(MIGRATIONS, FORMAT)
     header = parse_header(Header, archive.header)
-    if changed := changed_constants(parse_header(_Constants, archive.header).constants, constants(header.method)):
+    stored = parse_header(_Constants, archive.header).constants
+    if changed := changed_constants(stored, constants(header.method, header.novelty)):
         raise ModelError(f"{path} was learnt by a version that measures differently ({changed[0]!r}): learn it again")
     return header, _checked(header, archive.names, archive)

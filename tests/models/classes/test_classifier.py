@@ -102,6 +102,40 @@ def test_what_resembles_no_class_is_unknown():
     assert not of_items().name_images([stone])[0].known
 
 
+def test_a_new_kind_is_unknown_also_when_it_is_a_mix_of_known_ones():
+    classifier = Classifier().fit(*surfaces(20, kinds=("pits", "scratches")))
+    mixes = [surface("pits", seed) // 2 + surface("scratches", seed) // 2 for seed in range(100, 110)]
+    plain = [grainy(np.full((64, 64), 125), seed) for seed in range(10)]
+    assert not any(each.known for each in classifier.name_images(mixes + plain + surfaces(10, 100, ["stains"])[0]))
+    assert classifier.caught_ == [] and of_surfaces().caught_ == [1, 1, 1]
+
+
+def test_a_few_strays_among_the_training_images_do_not_hide_a_new_kind():
+    images, labels = surfaces(40, kinds=("pits", "scratches"))
+    images[3] = np.random.default_rng(0).integers(0, 256, (64, 64), np.uint8)
+    images[60] = np.kron(np.indices((8, 8)).sum(axis=0) % 2 * 255, np.ones((8, 8))).astype(np.uint8)
+    assert not any(each.known for each in Classifier().fit(images, labels).name_images(surfaces(8, 100, ["stains"])[0]))
+
+
+def test_light_that_was_steady_in_training_may_drift():
+    def lit(images, level):
+        return [cv2.convertScaleAbs(image, alpha=level / np.median(image)) for image in images]
+
+    images, labels = surfaces(12, kinds=("pits", "scratches"))
+    classifier, new = Classifier().fit(lit(images, 125), labels), surfaces(10, 100, ("pits", "scratches"))[0]
+    assert np.mean([each.known for each in classifier.name_images(lit(new, 119) + lit(new, 131))]) >= 0.95
+
+
+def test_it_claims_to_go_by_nothing_in_which_the_images_do_not_differ():
+    for classifier in (
+        of_surfaces(),
+        Classifier().fit([grainy(np.full((48, 48), 90 + 60 * (n % 2)), n) for n in range(12)], "ab" * 6),
+    ):
+        assert not any(word in name for name in classifier.shares_ for word in ("colour", "size"))
+        assert sum(classifier.shares_.values()) == pytest.approx(1)
+    assert "brightness" in classifier.shares_
+
+
 def test_a_colour_cast_that_each_photograph_shares_is_not_learnt():
     random = np.random.default_rng(0)
     images, labels = surfaces(24, kinds=("pits", "stains"))
