@@ -95,7 +95,10 @@ def read_yolo_names(path: Path) -> dict[int, str]:
     """The classes' names by number, from a list with one on each line, or from `names` in a YAML file."""
     with _reading(path, "YOLO names") as data:
         text = _text(data)
-        names = yaml.safe_load(text)["names"] if path.suffix in (".yaml", ".yml") else text.strip().splitlines()
+        if path.suffix.lower() in (".yaml", ".yml"):
+            names = (yaml.load(text, yaml.BaseLoader) or {})["names"]  # builds only text, so that `no` stays a word
+        else:
+            names = text.strip().splitlines()
         return {int(key): str(name) for key, name in (names.items() if isinstance(names, dict) else enumerate(names))}
 
 

@@ -21,6 +21,7 @@ _DEFECT_WEIGHT = 0.1  # of all defects together, against all good cells
 _FOLDS, _MAX_UNMARKED = 4, 20
 _OWN_SHARE = 0.3  # of the detector's own score, which is added
 _NOISE = 0.06  # the noise is the level that this share of good frames passes
+_OPTIMISM = 1.4  # fresh frames alarm so many times more than a tail fitted to 30 peaks says, on average
 _FAINT_DEFECTS = 0.15  # a quantile of the held-out defects' peaks
 # The share of the way from the noise to those peaks at which the threshold lies. A network's many features also tell
 # one day's good parts from another's, so they are trusted less.
@@ -112,9 +113,9 @@ class DefectScore:
         tail = Tail.fit(peaks + unseen)
         faint = float(np.quantile([peak(each.marked, each.group) for each in defects], _FAINT_DEFECTS))
         noise = tail.threshold(_NOISE)
-        threshold = max(tail.threshold(rate), noise + caution * (faint - noise))
+        threshold = max(tail.threshold(rate / _OPTIMISM), noise + caution * (faint - noise))
         weights = np.array([*whole[:-1] / span, _OWN_SHARE, (whole[-1] - usual) / span], np.float32)
-        return cls(weights / np.float32(threshold), tail.rate(threshold))
+        return cls(weights / np.float32(threshold), _OPTIMISM * tail.rate(threshold))
 
 
 def _fit_folds(lessons: Sequence[Lesson]) -> tuple[Plane, list[Plane]]:

@@ -27,7 +27,7 @@ _NO_ALARM = 0.9  # the score of a marked box that the detector does not draw, or
 _LEAST_CROP_SCORE, _FAINT_CROP_SCORE = 0.4, 0.8
 _MAX_GOOD_IMAGES = 40
 # Shares of good frames that the defect score may flag: with enough marked images, and with fewer.
-_MAX_ALARMS, _MAX_ALARMS_UNSURE = 0.04, 0.01
+_MAX_ALARMS, _MAX_ALARMS_UNSURE = 0.05, 0.01
 _ADDED_ALARMS = 0.25  # of a calibrated false-alarm rate, that the defect score may add
 _SAME_ALARM, _MOST_GROWTH = 0.5, 4  # a box is a marked one if they overlap so much, and its crop is not far larger
 

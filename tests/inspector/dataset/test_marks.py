@@ -69,6 +69,12 @@ def test_any_box_comes_back_whole(tmp_path_factory, x, y, width, height):
         assert mark.box == (x, y, width, height)
 
 
+@pytest.mark.parametrize("name", ["no", "007", "1.10"])
+def test_a_yolo_name_stays_as_it_was_typed(tmp_path, name):
+    files = {"a.txt": yolo(*BOX), "data.yaml": f"names: [hole, {name}]"}
+    assert marks_of(tmp_path, "a.png", files) == [Mark(BOX, name)]
+
+
 def test_circles_and_lines_are_boxed_and_clipped(tmp_path):
     shapes = [
         {"shape_type": "circle", "points": [[5, 50], [5, 60]]},
