@@ -1,12 +1,13 @@
 """Lays the learnt print over a frame: where it lies, how it is distorted, and how it is lit."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector_models.kernels import Pixels, Plane
+from inspector_models.kernels import Pixels, Plane, f32, kernel
 from inspector_models.prints.matching import GAIN_RANGE, follow_print, match_blocks
 from inspector_models.prints.repeat import BLOCK, FIRST_SAMPLE, STEP, Repeat
 from inspector_models.prints.warp import Floats, fold, misfits, smooth_warp
@@ -28,10 +29,33 @@ class Registration(NamedTuple):
     match: float  # the blocks' squared correlation with the print, weighted by how much print each shows
 
 
-def folded(image: Plane, warp: Floats, repeat: Repeat, used: Plane) -> tuple[Plane, Plane]:
-    """The mean of a coarse image over all its repeats, as a coarse tile; and the number of samples in each bin."""
+def _fold_sums(image: Plane, warp: Floats, repeat: Repeat, used: Plane) -> Plane:
     sums = np.zeros((*repeat.bins, image.shape[2] + 1), np.float32)
     fold(image, STEP, FIRST_SAMPLE, warp, repeat.geometry.inverse, used, sums)
+    return sums
+
+
+@kernel
+def _deviations(sums: Plane) -> tuple[Plane, float]:
+    """From the sums of `fold`: a plane for each channel, less its mean and 0 in empty bins; and the means' total."""
+    rows, columns, channels = sums.shape[0], sums.shape[1], sums.shape[2] - 1
+    planes, total = np.empty((channels, rows, columns), f32), 0.0
+    for channel in range(channels):
+        mean = count = 0.0
+        for i in range(rows):
+            for j in range(columns):
+                mean, count = mean + sums[i, j, channel], count + sums[i, j, channels]
+        mean /= max(count, 1)
+        total += mean
+        for i in range(rows):
+            for j in range(columns):
+                planes[channel, i, j] = sums[i, j, channel] / sums[i, j, channels] - mean if sums[i, j, channels] else 0
+    return planes, total
+
+
+def folded(image: Plane, warp: Floats, repeat: Repeat, used: Plane) -> tuple[Plane, Plane]:
+    """The mean of a coarse image over all its repeats, as a coarse tile; and the number of samples in each bin."""
+    sums = _fold_sums(image, warp, repeat, used)
     return np.asarray(sums[..., :-1] / np.maximum(sums[..., -1:], 1), np.float32), sums[..., -1:]
 
 
@@ -40,16 +64,18 @@ def _offset(image: Plane, warp: Floats, repeat: Repeat, used: Plane, *, finely: 
 
     With `finely`, the print's small details decide among the places that correlate about equally.
     """
-    tile, counts = folded(image, warp, repeat, used)
-    means = np.tensordot(counts[..., 0], tile, 2) / max(counts.sum(), 1)
-    spectrum = np.einsum("ijc,ijc->ij", np.fft.rfft2((tile - means) * (counts > 0), axes=(0, 1)), repeat.spectrum)
-    surface = np.fft.irfft2(spectrum, repeat.bins)
+    planes, total = _deviations(_fold_sums(image, warp, repeat, used))
+    products = (
+        cv2.mulSpectrums(cv2.dft(own), other, 0, conjB=True) for own, other in zip(planes, repeat.spectra, strict=True)
+    )
+    spectrum = reduce(cv2.add, products)
+    surface = cv2.idft(spectrum)
+    _, best, _, (column, row) = cv2.minMaxLoc(surface)
     if finely:
-        details = np.fft.irfft2(spectrum * repeat.detail_weights, repeat.bins)
-        surface = np.where(surface >= _ABOUT_EQUAL * surface.max(), details, -np.inf)
-    row, column = divmod(int(surface.argmax()), surface.shape[1])
-    shares = (np.array((column, row)) / surface.shape[::-1] + 0.5) % 1 - 0.5
-    return -repeat.steps @ shares, float(means.sum() / repeat.means.sum()) + 1e-6
+        details = cv2.idft(cv2.mulSpectrums(spectrum, repeat.detail_weights, 0))
+        column, row = cv2.minMaxLoc(details, (surface >= _ABOUT_EQUAL * best).view(np.uint8))[3]
+    shares = [(place / side + 0.5) % 1 - 0.5 for place, side in ((column, repeat.bins[1]), (row, repeat.bins[0]))]
+    return -repeat.steps.dot(shares), total / float(repeat.means.sum()) + 1e-6
 
 
 def _measured(image: Plane, repeat: Repeat, gain: float, warp: Floats, shown: Plane) -> Registration:

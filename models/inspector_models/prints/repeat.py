@@ -119,24 +119,26 @@ class Repeat:
         return 1 if self.striped else rows, columns
 
     @cached_property
-    def spectrum(self) -> NDArray[np.complex64]:
-        """The conjugate Fourier transform of the coarse tile, less its mean."""
+    def spectra(self) -> list[Pixels]:
+        """For each channel, the Fourier transform of the coarse tile less its mean, as `cv2.dft` packs it."""
         tile = cv2.resize(blur_around(self.picture, COARSE_BLUR), self.bins[::-1], interpolation=cv2.INTER_LINEAR)
-        return np.asarray(np.fft.rfft2(np.atleast_3d(tile) - self.means, axes=(0, 1)).conj(), np.complex64)
+        return [cv2.dft(plane) for plane in cv2.split(np.atleast_3d(tile) - self.means)]
 
     @cached_property
-    def _power(self) -> Plane:
-        return np.asarray(np.square(np.abs(self.spectrum)).sum(axis=2), np.float32)
+    def _autocorrelation(self) -> Plane:
+        return np.asarray(cv2.idft(np.sum([cv2.mulSpectrums(each, each, 0, conjB=True) for each in self.spectra], 0)))
 
     @cached_property
-    def detail_weights(self) -> Plane:
-        """For each frequency of `spectrum`: with these, a small motif counts as much as the strong ground under it."""
-        return np.asarray(1 / (self._power + _LEAST_POWER * self._power.mean() + 1e-12), np.float32)
+    def detail_weights(self) -> Pixels:
+        """Packed like `spectra`. With these, a small motif counts as much as the strong ground under it."""
+        power = np.abs(np.fft.rfft2(self._autocorrelation))
+        weights = 1 / (power / (power.mean() + 1e-12) + _LEAST_POWER)
+        return cv2.dft(np.fft.irfft2(weights, self.bins).astype(np.float32))
 
     @cached_property
     def has_like_parts(self) -> bool:
         """Whether the repeat is much like itself at some other shift."""
-        likeness = np.fft.irfft2(self._power, self.bins)
+        likeness = self._autocorrelation
         around = [np.roll(likeness, (y, x), (0, 1)) for y in (-1, 0, 1) for x in (-1, 0, 1)]
         return int(np.sum((likeness >= np.max(around, axis=0)) & (likeness > _LIKE * likeness[0, 0]))) > 1
 
