@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 
 from inspector_models.area import Rectangle
@@ -16,7 +17,7 @@ _MARKED_SHARE, _MARKED_CELLS = 0.3, (2, 30)  # of an image's marked cells, this 
 _UNPLACED_CELLS = 3  # and so many of an image that has no marks
 _HALO = 3  # cells around a mark that count as neither good nor defective
 _NEIGHBOUR_SHARE = 0.11  # of a cell's features comes from each neighbour, since a defect spans cells and noise does not
-_SHRINKAGE, _PENALTY, _CONSTANT = 0.7, 150.0, 10.0  # see `appearance.damage`
+_SHRINKAGE, _PENALTY, _CONSTANT = 0.7, 150.0, 10.0  # of the whitening; on the squared weights; the intercept's feature
 _DEFECT_WEIGHT = 0.1  # of all defects together, against all good cells
 _FOLDS, _MAX_UNMARKED = 4, 20
 _OWN_SHARE = 0.3  # of the detector's own score, which is added
@@ -36,7 +37,7 @@ class Lesson(NamedTuple):
     marked: Plane  # among which the defect lies
     showing: int  # how many of those are taken to show it
     group: int  # images of one group, such as mirror images, are held out together
-    unmarked: Plane | None = None  # all the good cells of a frame that the detector itself was not fitted on
+    unmarked: Plane | None = None  # the quiet good cells of a frame that the detector itself was not fitted on
 
     @classmethod
     def of_defect(cls, cells: Cells, boxes: Sequence[Rectangle], group: int) -> Self:
@@ -46,9 +47,12 @@ class Lesson(NamedTuple):
             return cls(rows[:0], _highest(rows, rows[:, -1], _DOUBTFUL_CELLS), _UNPLACED_CELLS, group)
         marked = rows[cells.within(boxes).ravel()]
         count = int(np.clip(_MARKED_SHARE * len(marked), *_MARKED_CELLS))
-        unmarked = rows[~cells.within(boxes, _HALO).ravel()]
-        kept = unmarked if group < _MAX_UNMARKED and 2 * len(unmarked) > len(rows) else None
-        return cls(_spread(unmarked), _highest(marked, marked[:, -1], _ORDINARY_CELLS), count, group, kept)
+        unmarked = ~cells.within(boxes, _HALO).ravel()
+        # What alarms already is no added false alarm. It is often a defect that nobody marked, since it was found.
+        alarms = cv2.dilate((cells.scores.values > 1).view(np.uint8), np.ones((2 * _HALO + 1,) * 2, np.uint8))
+        quiet = rows[unmarked & (alarms.ravel() == 0)]
+        kept = quiet if group < _MAX_UNMARKED and 2 * len(quiet) > len(rows) else None
+        return cls(_spread(rows[unmarked]), _highest(marked, marked[:, -1], _ORDINARY_CELLS), count, group, kept)
 
 
 def _rows(cells: Cells) -> Plane:
