@@ -1,6 +1,6 @@
 """The one function from a frame to its verdict."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,7 @@ from inspector.pipeline.tuning import rectangle_of
 from inspector.pipeline.verdict import Verdict, WidthAndShade
 from inspector_drivers.frames import Frame
 from inspector_models.boxes.shapes import Region
-from inspector_models.crops import cut_crop
+from inspector_models.crops import cut_crop, mirrored_crop
 from inspector_models.detector import Detector, Finding, Tuning
 from inspector_models.exposure import empty_frame_fault
 from inspector_models.motion import load_motion_kernels
@@ -134,7 +134,7 @@ class Inspector:
             return {"outcome": "uninspected", "reason": finding.fault, "model": detector.hash_ or None}
         regions = finding.regions
         crops = [cut_crop(frame.pixels, *region[:4]) for region in regions] if self.crops or self.classifier else []
-        predictions = self.classifier.name_images(crops, frame.bit_depth) if self.classifier and crops else None
+        predictions = self._name_defects(frame, regions, crops)
         boxes = [
             _box(region, round(region.score, DECIMALS), predictions[index] if predictions else None)
             for index, region in enumerate(regions)
@@ -160,6 +160,21 @@ class Inspector:
             return None
         shade = detector.shade(frame.pixels, frame.bit_depth, finding)
         return WidthAndShade(finding.web_edges, shade, detector.colour_, self.limits)
+
+    def _name_defects(self, frame: Frame, regions: Sequence[Region], crops: list[NDArray[Any]]) -> "list[Prediction]":
+        """A piece that the frame's edge cuts off is like no whole defect, so it is tried again with its mirror image.
+
+        A rule may let it pass on that label only where another frame will judge the rest.
+        """
+        if self.classifier is None:
+            return []
+        predictions = self.classifier.name_images(crops, frame.bit_depth)
+        axes = self.rules.travel_axes if self.rules else (0, 1)
+        for index, region in enumerate(regions):
+            if not predictions[index].known and (whole := mirrored_crop(frame.pixels, region[:4], axes)) is not None:
+                (again,) = self.classifier.name_images([whole], frame.bit_depth)
+                predictions[index] = again if again.known else predictions[index]
+        return predictions
 
     def _apply_rules(self, boxes: list[Box], frame: Frame) -> tuple[list[int], list[int]]:
         """The indices of the boxes that reject the frame, and of those that pass."""

@@ -92,6 +92,11 @@ class RuleSet:
     is_parts: bool = False
     calibration: Calibration | None = None
 
+    @property
+    def travel_axes(self) -> tuple[int, ...]:
+        """The frame's axis along which other frames show the rest of a defect; a part has none."""
+        return () if self.is_parts else (int(self.runs_sideways),)
+
     def check_labels(self, classes: Iterable[str] | None) -> None:
         """Refuse a label that the classifier, which has these `classes`, never gives."""
         known = {plain(label): label for label in classes or ()}

@@ -10,8 +10,10 @@ import pytest
 
 import inspector
 from inspector.recipe.building import Recipe
+from inspector.tracking.geometry import Geometry
 from inspector_drivers.simulator import Defect, Scene, Simulator
 from inspector_models.classifier import Classifier
+from inspector_models.crops import cut_crop
 from tests.support.service import select
 
 # What each part shows, its size in millimetres, and the action on it.
@@ -84,11 +86,31 @@ def test_python_follows_the_rules_and_rejects_a_new_kind(model, settings, tmp_pa
     parts = sorted((tmp_path / "parts").iterdir())
     assert [frame.verdict for frame in inspector.inspect(parts, model, mm_per_pixel=0.5, **given)] == VERDICTS
     assert [inspector.inspect_image(part, model, mm_per_pixel=0.5, **given).verdict for part in parts] == VERDICTS
-    messages = inspector.messages(parts, model, geometry=inspector.Geometry(mm_per_pixel=0.5), **given)
+    messages = inspector.messages(parts, model, geometry=Geometry(mm_per_pixel=0.5), **given)
     assert [message.action for message in messages if message.type == "defect"] == ["ignore", "log", "reject"]
     for kind in "line", "thread":
         frame = inspector.inspect_image(picture(kind, 10, 40).pixels, model, mm_per_pixel=0.5, **given)
         assert (frame.verdict, frame.boxes[0].label) == ("defective", "unknown")
+
+
+def test_a_defect_that_two_frames_share(model):
+    whole = [(kind, 8 + seed % 5, seed % 30) for seed in range(30) for kind in ("spot", "stain")]
+    crops = [
+        cut_crop(picture(*each).pixels, 80 + 2 * each[2], 40 + each[2], 2 * each[1], 2 * each[1]) for each in whole
+    ]
+    given = {
+        "classifier": Classifier().fit(crops, [kind for kind, _, _ in whole]),
+        "rules": [{"action": "ignore", "label": "spot"}],
+    }
+
+    def outcomes(kind, motion):
+        frames = Simulator(Scene(256, 128, 50, frames=3, defects=0, placed=[Defect(kind, 50, 59, 10, 10)]))
+        messages = inspector.messages([f.pixels for f in frames], model, geometry=Geometry(motion=motion), **given)
+        return {(each.label, each.action) for each in messages if each.type == "defect"}
+
+    assert outcomes("spot", "line-scan") == {("spot", "ignore")}
+    assert outcomes("line", "line-scan") == {("unknown", "reject")}
+    assert outcomes("spot", "parts") == {("unknown", "reject")}  # no other frame shows the rest of a part's defect
 
 
 @pytest.mark.parametrize(
