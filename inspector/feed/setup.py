@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel
 
-Step = Literal["aim", "exposure", "region", "scale", "motion"]
+Step = Literal["aim", "exposure", "scale", "motion", "region"]
 
 
 class ControlState(BaseModel):

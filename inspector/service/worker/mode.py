@@ -12,6 +12,7 @@ from inspector.recipe.building import Recipe, with_geometry
 from inspector.service import losses
 from inspector.service.protocol import WorkerConfig
 from inspector.service.worker.live_trainer import LiveTrainer
+from inspector.service.worker.region import region_fault
 from inspector.settings.cameras import ArticleSettings, CameraSettings
 from inspector.tracking.geometry import Geometry
 from inspector_drivers.frames import Frame
@@ -50,12 +51,19 @@ class Mode:
 
     def verdict(self, frame: Frame, previous: Frame | None) -> Verdict:
         """Inspect `frame`, or say why it is skipped. The web's motion is measured either way."""
-        if self.inspector and not (self.trainer or self.config.paused or self.config.calibrating):
+        reason = self._reason_to_skip(frame)
+        if self.inspector and reason is None:
             return replace(self.inspector.try_inspect(frame, previous), **self._names)
-        idle = losses.CALIBRATING if self.config.calibrating else losses.UNFIT if self.config.unfit else losses.NO_MODEL
-        reason = losses.TEACHING if self.trainer else losses.PAUSED if self.config.paused else idle
         shift = shift_from(previous, frame, self.geometry.measures_motion, self.geometry.calibration)
-        return Verdict.of(frame, outcome="uninspected", reason=reason, shift=shift)
+        return Verdict.of(frame, outcome="uninspected", reason=reason or losses.NO_MODEL, shift=shift)
+
+    def _reason_to_skip(self, frame: Frame) -> str | None:
+        config = self.config
+        if self.trainer or config.paused:
+            return losses.TEACHING if self.trainer else losses.PAUSED
+        if config.calibrating or config.unfit:
+            return losses.CALIBRATING if config.calibrating else losses.UNFIT
+        return region_fault(config.region, frame.pixels.shape, self.geometry)
 
 
 def load_inspector(

@@ -32,6 +32,7 @@ from inspector.service.worker.mode import Mode, load_inspector
 from inspector.service.worker.outbox import FILE_BATCH_SECONDS, LIVE_BATCH_SECONDS, Outbox, Outcome
 from inspector.service.worker.pacing import drop_late_frames
 from inspector.service.worker.picture import PictureSender
+from inspector.service.worker.region import region_fault
 from inspector.training.blindness import BlindModelWarning, blind_model_text
 from inspector_drivers.base import BaseSource, renumber
 from inspector_drivers.errors import CameraLost, SourceError
@@ -219,6 +220,8 @@ class Worker:
         area = replace(self._area, region=config.region) if config.region else self._area
         if old and config.region != old.config.region and (latest := self._pictures.latest):
             select_area(latest[0].pixels.shape, config.region)  # refuses one that does not fit
+            if fault := region_fault(config.region, latest[0].pixels.shape, self._geometry):
+                raise InspectorError(fault)
         if old and (old.config.article, old.config.recipe) == (config.article, config.recipe):
             inspector = old.inspector
         elif inspector := load_inspector(config.recipe, self._setup.camera, self._geometry, area):

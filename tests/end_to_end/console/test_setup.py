@@ -76,15 +76,17 @@ def test_a_web_goes_from_no_model_to_a_graded_rolls_report(page, tmp_path):
         page.until(lambda: 45 <= int(page.text("#brightness b")) <= 55)
         page.click("#exposure-done")
 
-        at_step(page, "region")
-        drag_by_finger(page, (360, 0.2), (40, HEIGHT - 0.2))
-        page.click("#region-done")
-
         at_step(page, "scale")
         page.type("#scale-across", "2\n")
 
         at_step(page, "motion")
         page.click("#motion-done")
+
+        at_step(page, "region")
+        drag_by_finger(page, (360, 50), (40, 150))
+        page.click("#region-done")
+
+        at_step(page, "teach")
         camera = line.tell("describe")["setup"]["cam0"]
         assert camera["region"] == pytest.approx([40, 0, 320, HEIGHT], abs=1)
 
@@ -105,7 +107,7 @@ def test_a_web_goes_from_no_model_to_a_graded_rolls_report(page, tmp_path):
         report = end_roll(page)
         assert page.text("#first-roll-grade") in ("PASS", "FAIL")
         assert "R-1" in report and "&lt;b&gt;twill" in report
-        everything = "aim exposure region scale motion teach trial roll"
+        everything = "aim exposure scale motion region teach trial roll"
         until_done(page, everything)
 
         children = psutil.Process(line.process.pid).children()
@@ -121,7 +123,7 @@ def test_a_web_goes_from_no_model_to_a_graded_rolls_report(page, tmp_path):
         replace_text(page, "#gain-value", "3\n")
         page.until_text("#unfit", "<b>twill was taught with another gain")
         page.until_text("#condition-title", "SET-UP")
-        until_done(page, "aim exposure region scale motion")
+        until_done(page, "aim exposure scale motion region")
         page.click("#unfit-undo")
         page.until_text("#condition-title", "RUNNING")
         until_done(page, everything)
@@ -141,7 +143,7 @@ def test_each_camera_has_its_steps_and_a_failed_teaching_says_why(page, tmp_path
     """)
     with Line(tmp_path, listen=False) as line:
         page.get(run(line, "--config", config))
-        for button in ("#aim-done", "#exposure-done", "#region-whole", "#motion-done"):
+        for button in ("#aim-done", "#exposure-done", "#motion-done", "#region-whole"):
             page.click(button)
         at_step(page, "aim")
         page.until_text('#setup-view [aria-pressed="true"]', "right")

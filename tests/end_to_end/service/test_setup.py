@@ -91,6 +91,8 @@ def test_what_cannot_be_set_is_refused_with_its_reason_and_changes_nothing(tmp_p
             ("cam0", {"exposure": 1e9}, "takes 10 to 20000 us"),
             ("cam0", {"gain": "much"}, "should be a number"),
             ("cam0", {"exposure": 500, "region": [200, 0, 100, 100]}, "does not lie inside the frame"),
+            ("cam0", {"region": [0, 10, 100, 100]}, "must span the frame's whole length"),
+            ("viky", {"region": [0, 0, 100, 400]}, "needs the motion"),
             ("cam9", {"gain": 1}, "no camera 'cam9'"),
         ]:
             with pytest.raises(InspectorError, match=reason):
@@ -103,3 +105,6 @@ def test_what_cannot_be_set_is_refused_with_its_reason_and_changes_nothing(tmp_p
         line.tell("end-roll")
         assert set_camera(line, "viky", motion="parts")["geometry"]["motion"] == "parts"
         line.expect_next("part", camera="viky")
+        set_camera(line, "viky", region=[10, 10, 100, 100])
+        set_camera(line, "viky", motion="line-scan")
+        line.expect_next("frame", camera="viky", reason=lambda reason: "whole length" in reason)

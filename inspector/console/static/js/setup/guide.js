@@ -10,7 +10,7 @@ import { showMotion } from "./motion.js";
 import { dragRegions, drawRegion, showRegion } from "./region.js";
 import { showRoll } from "./roll.js";
 import { drawViews, showScale } from "./scale.js";
-import { STEPS, changedKeys, isDone, nextStep, setupOf } from "./steps.js";
+import { STEPS, changedKeys, isDone, isTaught, nextStep, setupOf } from "./steps.js";
 import { showTeach } from "./teach.js";
 import { showTrial } from "./trial.js";
 
@@ -34,6 +34,7 @@ function open(name) {
   if (name === shown) return;
   shown = byId("setup-view").dataset.step = name;
   tell("");
+  for (const scrolled of [window, byId("guide")]) scrolled.scrollTo(0, 0);
   for (const part of document.querySelectorAll("[data-steps]")) part.hidden = !part.dataset.steps.split(" ").includes(name);
 }
 
@@ -56,6 +57,7 @@ function showNext(next, step, state) {
 
 function showChanges(line) {
   const keys = line.teaching ? [] : changedKeys(line);
+  setText(byId("taught-with"), isTaught(line) ? `After a change here, nothing is inspected until ${line.article} is taught again.` : "");
   byId("unfit").hidden = !keys.length;
   setText(byId("unfit-text"), `Nothing is inspected: ${line.article} was taught with another ${LIST.format(keys)}. Teach it again, or undo the change.`);
 }

@@ -12,10 +12,24 @@ let dragged = null; // a box that the service does not have yet
 
 const isFixed = () => setup?.fixed.includes("region");
 
+/** Why no box can be drawn: a region's shape depends on how the material moves. */
+function obstacle() {
+  const { motion, enters } = setup?.geometry ?? {};
+  const isKnown = motion === "area-scan" ? enters : motion;
+  return isFixed() ? FIXED : isKnown ? "" : "To draw a region, set the motion first, and for area-scan the side at which material enters.";
+}
+
+/** On a web the region is a lane, or stretches of it would pass unseen. */
+function widened([x, y, width, height], frame) {
+  const { motion, enters } = setup.geometry;
+  if (motion === "parts") return [x, y, width, height];
+  return ["left", "right"].includes(enters) ? [0, y, frame.width, height] : [x, 0, width, frame.height];
+}
+
 function describe() {
   const [x, y, width, height] = dragged ?? setup.region ?? [];
   const words = width ? `${dragged ? "Drawn" : "In use"}: ${width} × ${height} px, from ${x}, ${y}.` : "In use: the whole frame.";
-  setText(byId("region-now"), isFixed() ? FIXED : words);
+  setText(byId("region-now"), `${words} ${obstacle()}`);
   setText(byId("region-whole"), isFixed() ? "Go on" : "Use the whole frame");
   byId("region-done").hidden = isFixed() || !width;
   byId("region-whole").classList.toggle("primary", byId("region-done").hidden);
@@ -40,8 +54,8 @@ export function drawRegion({ pen, scale, width, height }) {
 }
 
 export function dragRegions(stage, isOpen) {
-  dragBoxes(stage.canvas, () => isOpen() && !isFixed() && stage.placed(), (box) => {
-    dragged = box;
+  dragBoxes(stage.canvas, () => isOpen() && !obstacle() && stage.placed(), (box) => {
+    dragged = box && widened(box, stage.placed());
     describe();
     stage.draw();
   });

@@ -17,9 +17,9 @@ const isTried = ({ line }) => isTaught(line) && (line.trial?.accepted || !Object
 export const STEPS = [
   { name: "aim", title: "Aim", task: "aim and focus", ofCamera: confirmed("aim") },
   { name: "exposure", title: "Exposure", task: "set the exposure", ofCamera: confirmed("exposure") },
-  { name: "region", title: "Region", task: "choose the region", ofCamera: confirmed("region") },
   { name: "scale", title: "Scale", task: "calibrate", ofCamera: hasScale },
   { name: "motion", title: "Motion", task: "say how the material moves", ofCamera: confirmed("motion") },
+  { name: "region", title: "Region", task: "choose the region", ofCamera: confirmed("region") },
   { name: "teach", title: "Teach", task: "teach the article", ofLine: ({ line }) => isTaught(line) },
   { name: "trial", title: "Trial", task: "try the model", ofLine: isTried },
   { name: "roll", title: "Roll", task: "grade a roll", ofLine: (state) => isTried(state) && Boolean(lastRoll(state)) },

@@ -20,7 +20,7 @@ function smallestDefect({ smallest_pixels: pixels, smallest_contrast: contrast }
 
 function showLesson(article, { lesson, geometry }) {
   const rate = lesson?.camera_rate;
-  const speed = (frames) => number(frames, frames < 10 ? 1 : 0);
+  const speed = (frames) => number(frames, frames < 9.5 ? 1 : 0);
   const facts = lesson && [
     ["Detector", lesson.detector],
     ["Smallest defect", smallestDefect(lesson, geometry.mm_per_pixel)],
