@@ -69,6 +69,8 @@ class Target:
         print(f"{doing}; roll: {roll}; article: {article}; sensitivity: {sensitivity}")
         for camera, model in line.models.items() if models else ():
             print(f"{camera}: {model.name} ({model.hash})")
+        for camera, keys in ((name, each.changed) for name, each in line.setup.items() if each.changed):
+            typer.echo(f"{camera} inspects nothing: the article was taught with another {', '.join(keys)}", err=True)
         for path in line.replaced_files:
             typer.echo(replaced_notice(path), err=True)
 

@@ -9,7 +9,7 @@ from fastapi.responses import PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic_core import to_json
 
-from inspector.console import period, teaching_api
+from inspector.console import period, setup_api, teaching_api
 from inspector.console.downloads import report_response
 from inspector.console.guard import STATIC, Guard, refusal
 from inspector.console.pictures import PictureCache
@@ -39,6 +39,7 @@ def create_app(watch: LineWatch, retrainer: Retrainer, token: str | None, port: 
     app.middleware("http")(Guard(token, port))
     app.include_router(api)
     app.include_router(period.api)
+    app.include_router(setup_api.api)
     app.include_router(teaching_api.api)
     app.mount("/", StaticFiles(directory=STATIC, html=True))
     app.add_exception_handler(UnknownRollError, _unknown_roll)

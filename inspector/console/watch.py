@@ -197,7 +197,7 @@ class LineWatch(threading.Thread):
             self.cache.follow(status.roll, status.cameras)  # a service that starts has yet to take up its open roll
         if status.ended:
             return
-        is_stale = self._line_is_stale or self._line.teaching  # its progress is no event
+        is_stale = self._line_is_stale or _changes_without_events(self._line)
         if is_stale or (status.roll, status.article) != (self._line.roll, self._line.article):
             self._describe(status)
         if self._feed.caught_up:
@@ -232,3 +232,8 @@ class LineWatch(threading.Thread):
             case CameraEvent(state="lost") | Alarm(roll=None):
                 self._notices = tuple(deque((*self._notices, notice(event)), NOTICES))
         self.cache.add(event)
+
+
+def _changes_without_events(line: LineState) -> bool:
+    controls = (control for camera in line.setup.values() for control in camera.controls.values())
+    return bool(line.teaching or line.calibrating) or any(control.automatic for control in controls)

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel
 
-Step = Literal["aim", "exposure", "scale", "motion", "region"]
+Step = Literal["aim", "exposure", "motion", "region", "scale", "position"]
 
 
 class ControlState(BaseModel):

@@ -10,10 +10,10 @@ from inspector_drivers.errors import SourceError
 
 
 def read_controls(node_map: Any) -> dict[str, Control]:
-    """Those that the camera has."""
+    """Those that the camera has. Values are read past the cache, which knows nothing of the camera's automatic."""
     nodes = {name: _node(node_map, name) for name in CONTROL_FEATURES}
     return {
-        name: Control(node.value, node.min, node.max, node.unit, _is_automatic(node_map, name))
+        name: Control(node.get_value(False, True), node.min, node.max, node.unit, _is_automatic(node_map, name))
         for name, node in nodes.items()
         if node is not None
     }

@@ -1,6 +1,7 @@
 """Keeps a source's exposure and gain at the values that the service asks for."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from inspector.service.protocol import Controls, WorkerAlarm
 from inspector_drivers.base import BaseSource
@@ -21,12 +22,22 @@ class ControlSetter:
                 raise
             except SourceError as error:
                 report(WorkerAlarm("camera", f"the saved {name} cannot be set, so set it and teach again: {error}"))
-        report(Controls(source.controls()))
+        self._tell()
+
+    def report_automatic(self) -> None:
+        """Give the values that the camera's automatic has come to, since they are kept from there."""
+        with suppress(SourceError):  # the thread that reads frames reports a lost camera
+            if any(control.automatic for control in self._reported.values()):
+                self._tell()
 
     def follow(self, asked: dict[str, float]) -> None:
         """Set what has changed. Raises SourceError for a value that is refused."""
         for name, value in asked.items():
             if value != self._asked.get(name):
                 self._source.set_control(name, value)
-                self._report(Controls(self._source.controls()))
+                self._tell()
         self._asked = asked
+
+    def _tell(self) -> None:
+        self._reported = self._source.controls()
+        self._report(Controls(self._reported))

@@ -44,7 +44,7 @@ class LiveTrainer:
             lesson = self._learn(frames)
         except Exception as error:  # whatever it is, the operator must hear that training has ended
             expected = isinstance(error, InspectorError | ModelError | OSError)
-            reason = str(error).partition(" `train --")[0]  # the flags of `train` are no way out here
+            reason = str(error).partition(" `train --report")[0]  # the flags of `train` are no way out here
             self._report(TrainingResult(self.training, reason if expected else repr(error)))
         else:
             self._report(TrainingResult(self.training, lesson=lesson))

@@ -18,6 +18,7 @@ LONGEST_SIDE = 1600  # fills a screen
 PROFILE_POINTS = 512
 MEASURED_PIXELS = 250_000  # whole rows spread over the frame: steady figures in about a millisecond
 JPEG_QUALITY = 80
+PEAK_PERCENTILE = 99  # leaves out glints and hot pixels
 SATURATED_SHARE = 0.98  # of white: many sensors top out a little below it
 
 
@@ -26,6 +27,7 @@ class PictureSender:
 
     def __init__(self, camera: str, send: Callable[[Preview], None]) -> None:
         self.latest: tuple[Frame, Verdict] | None = None
+        self.finds_edges = True  # separate parts have none to follow
         self._camera, self._send = camera, send
         self._drawn, self._picture = -1, Preview(None)
         self._drawing = ThreadPoolExecutor(1, "picture")
@@ -39,7 +41,7 @@ class PictureSender:
     def _draw(self) -> None:
         try:
             if (latest := self.latest) and latest[0].number != self._drawn:
-                self._drawn, self._picture = latest[0].number, draw_picture(self._camera, *latest)
+                self._drawn, self._picture = latest[0].number, draw_picture(self._camera, *latest, self.finds_edges)
         except Exception as error:  # inspection matters more than its picture
             self._picture = Preview(None, error=str(error))
         self._send(self._picture)
@@ -51,10 +53,10 @@ def _find_edges(pixels: NDArray[Any]) -> tuple[int, int]:
     return find_edges(pixels)
 
 
-def draw_picture(camera: str, frame: Frame, verdict: Verdict) -> Preview:
+def draw_picture(camera: str, frame: Frame, verdict: Verdict, finds_edges: bool = True) -> Preview:
     pixels, white = frame.pixels, 2**frame.bit_depth - 1
     height, width = pixels.shape[:2]
-    edges = verdict.edges or (_find_edges(pixels) if verdict.outcome == "uninspected" else None)
+    edges = verdict.edges or (_find_edges(pixels) if finds_edges and verdict.outcome == "uninspected" else None)
     facts = {
         "camera": camera,
         "frame": frame.number,
@@ -101,6 +103,7 @@ def _measure(pixels: NDArray[Any], white: int, edges: tuple[int, int] | None) ->
     return {
         "profile": profile.astype(float).round(3).tolist(),
         "mean": round(mean, 4),
+        "peak": round(float(np.percentile(grey[:, ::4], PEAK_PERCENTILE)), 4),
         "focus": round(100 * step / mean, 3) if mean >= BLACK_SHARE else None,
         "saturated": round(np.count_nonzero(rows >= int(SATURATED_SHARE * white)) / rows.size, 5),
     }

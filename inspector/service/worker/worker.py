@@ -92,6 +92,7 @@ class Worker:
         try:
             self._controls = ControlSetter(source, setup.config.controls, self._channel.send)
             geometry = self._geometry = (setup.config.geometry or setup.camera.geometry).for_source(source.motion)
+            self._pictures.finds_edges = geometry.motion != "parts"
             self._area = make_tuning(region=setup.camera.region, mask=setup.camera.mask)
             for article in setup.other_recipes:
                 load_inspector(article, setup.camera, geometry, self._area)
@@ -246,6 +247,7 @@ class Worker:
                     source.close()
                 case protocol.SendPreview():
                     self._pictures.send_latest()
+                    self._controls.report_automatic()
                 case protocol.SaveFrame(name):
                     keeper.save(name)
                 case protocol.FrameRequest():

@@ -76,9 +76,6 @@ def test_a_web_goes_from_no_model_to_a_graded_rolls_report(page, tmp_path):
         page.until(lambda: 45 <= int(page.text("#brightness b")) <= 55)
         page.click("#exposure-done")
 
-        at_step(page, "scale")
-        page.type("#scale-across", "2\n")
-
         at_step(page, "motion")
         page.click("#motion-done")
 
@@ -86,8 +83,17 @@ def test_a_web_goes_from_no_model_to_a_graded_rolls_report(page, tmp_path):
         drag_by_finger(page, (360, 50), (40, 150))
         page.click("#region-done")
 
+        at_step(page, "scale")
+        with urlopen(page.all("#scale-sheet")[0].get_attribute("action") + "?paper=a4&square_mm=20") as sheet:
+            assert sheet.read().startswith(b"%PDF")
+        page.click("#scale-measure")
+        page.until_text("#scale-facts", "of the target")
+        page.click("#setup-next")
+
+        page.click("#position-done")
         at_step(page, "teach")
         camera = line.tell("describe")["setup"]["cam0"]
+        assert camera["geometry"]["mm_per_pixel"] == pytest.approx([0.5, 0.5], rel=0.005)
         assert camera["region"] == pytest.approx([40, 0, 320, HEIGHT], abs=1)
 
         teach(page, "<b>twill", 20)
@@ -107,7 +113,7 @@ def test_a_web_goes_from_no_model_to_a_graded_rolls_report(page, tmp_path):
         report = end_roll(page)
         assert page.text("#first-roll-grade") in ("PASS", "FAIL")
         assert "R-1" in report and "&lt;b&gt;twill" in report
-        everything = "aim exposure scale motion region teach trial roll"
+        everything = "aim exposure motion region scale position teach trial roll"
         until_done(page, everything)
 
         children = psutil.Process(line.process.pid).children()
@@ -123,7 +129,7 @@ def test_a_web_goes_from_no_model_to_a_graded_rolls_report(page, tmp_path):
         replace_text(page, "#gain-value", "3\n")
         page.until_text("#unfit", "<b>twill was taught with another gain")
         page.until_text("#condition-title", "SET-UP")
-        until_done(page, "aim exposure scale motion region")
+        until_done(page, "aim exposure motion region scale position")
         page.click("#unfit-undo")
         page.until_text("#condition-title", "RUNNING")
         until_done(page, everything)
@@ -145,14 +151,21 @@ def test_each_camera_has_its_steps_and_a_failed_teaching_says_why(page, tmp_path
         page.get(run(line, "--config", config))
         for button in ("#aim-done", "#exposure-done", "#motion-done", "#region-whole"):
             page.click(button)
+        page.type("[name=offset_across_mm]", "-250\n")
         at_step(page, "aim")
         page.until_text('#setup-view [aria-pressed="true"]', "right")
         until_done(page, "")
         page.click("#aim-done")
         page.until_text("#no-controls", "no exposure or gain")
+        page.click("#exposure-done")
+        page.type("[name=motion]", "Separate")
+        page.click("#motion-done")
+        page.click("#region-whole")
+        page.type("#scale-across", "0.25\n")
+        at_step(page, "teach")
+        left, right = (camera["geometry"] for camera in line.tell("describe")["setup"].values())
+        assert (left["offset_across_mm"], right["motion"], right["mm_per_pixel"]) == (-250, "parts", [0.25, 0.25])
 
-        open_step(page, "teach")
-        page.until_text("#setup-next", "set the exposure (right)")
         teach(page, "black", 10)
         assert "left: " in page.text("#teach-failure") and "black" in page.text("#teach-failure")
         assert page.text("#line-article") == "\N{EN DASH}"

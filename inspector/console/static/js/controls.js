@@ -14,7 +14,7 @@ let expect; // the roll and article when the dialog was opened
 let reusedId; // the id that the Start dialog has warned about
 let messageTimer;
 
-const isHeld = () => line.paused || line.teaching;
+const isHeld = () => line.paused || line.teaching || line.calibrating;
 
 export function showControls(state) {
   byId("controls").disabled = !state?.connected || !state.can_command;

@@ -6,13 +6,15 @@ import { number } from "../format.js";
 
 const MOST_SATURATED = 0.01; // a share of the pixels
 const BRIGHTNESS = [0.2, 0.8]; // leaves room for both dark and bright defects
+const [AIMED_MEAN, AIMED_PEAK] = [0.5, 0.85];
+const MOST_FACTOR = 8; // a black picture does not show how far off it is
 const IN_FOCUS = 0.9; // of the best seen
 
 const bestFocus = new Map();
 let latest;
 
-/** Of the material in the latest picture, from 0 to 1. */
-export const brightness = () => latest?.mean;
+/** By how much to multiply the exposure, for a middling brightness that clips nothing. */
+export const lightWanted = () => (latest ? Math.min(AIMED_MEAN / latest.mean, AIMED_PEAK / latest.peak, MOST_FACTOR) : 1);
 
 export function showAids(picture) {
   const { width, saturated, mean, edges } = (latest = picture);

@@ -2,10 +2,7 @@
 
 import { byId, setText } from "../dom.js";
 import { FIXED, finish, follow, rounded, setCamera } from "./actions.js";
-import { brightness } from "./aids.js";
-
-const AIMED_BRIGHTNESS = 0.5;
-const MOST_FACTOR = 8; // of one suggestion: a picture that is black or white does not show how far off it is
+import { lightWanted } from "./aids.js";
 
 // Each slider's scale, and the way back. Exposure spans several powers of ten.
 const SCALES = { exposure: [Math.log1p, Math.expm1], gain: [Number, Number] };
@@ -51,7 +48,7 @@ for (const [name, [, fromSlider]] of Object.entries(SCALES)) {
 
 byId("exposure-suggest").onclick = () => {
   const control = setup.controls.exposure;
-  set("exposure", within(control, control.value * Math.min(AIMED_BRIGHTNESS / brightness(), MOST_FACTOR)));
+  set("exposure", within(control, control.value * lightWanted()));
 };
 
 // Values that were never touched are set too, so that the camera gets them again after a power cut.

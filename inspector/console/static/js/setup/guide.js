@@ -14,7 +14,16 @@ import { STEPS, changedKeys, isDone, isTaught, nextStep, setupOf } from "./steps
 import { showTeach } from "./teach.js";
 import { showTrial } from "./trial.js";
 
-const SHOW = { exposure: showExposure, region: showRegion, scale: showScale, motion: showMotion, teach: showTeach, trial: showTrial, roll: showRoll };
+const SHOW = {
+  exposure: showExposure,
+  motion: showMotion,
+  region: showRegion,
+  scale: showScale,
+  position: showMotion,
+  teach: showTeach,
+  trial: showTrial,
+  roll: showRoll,
+};
 const OVERLAYS = { region: drawRegion, scale: drawViews };
 const LIST = new Intl.ListFormat("en");
 

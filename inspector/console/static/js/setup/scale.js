@@ -2,11 +2,12 @@
 
 import { colour, rem } from "../canvas.js";
 import { byId, onSubmit, setFacts, setText } from "../dom.js";
-import { dateAndTime, number } from "../format.js";
+import { count, dateAndTime, number } from "../format.js";
 import { chosenCamera } from "../picture.js";
-import { FIXED, act, finish, follow, numberIn, rounded } from "./actions.js";
+import { act, finish, follow, numberIn, rounded } from "./actions.js";
 
 let outlines = []; // of the views of the target so far
+let isLineScan; // its views span several frames, so only their place across counts
 
 const percent = (share) => `${number(100 * share)}%`;
 
@@ -14,7 +15,7 @@ function showResult(scale, calibration) {
   const [across, along] = scale?.map(rounded) ?? [];
   setFacts(byId("scale-facts"), [
     ["Scale", scale && (across === along ? `${across} mm a pixel` : `${across} mm a pixel across, ${along} along`)],
-    ["From", scale && (calibration ? `${calibration.views} views of the target, ${dateAndTime(calibration.time)}` : "a typed number")],
+    ["From", scale && (calibration ? `${count(calibration.views, "view")} of the target, ${dateAndTime(calibration.time)}` : "a typed number")],
     ["Error", calibration && `about ${number(calibration.error_percent, 2)}%, or ${number(calibration.error_mm, 2)} mm`],
   ]);
 }
@@ -25,18 +26,20 @@ function showMeasuring(measuring) {
   if (!measuring) return;
   const error = measuring.error_percent == null ? "" : `, error about ${number(measuring.error_percent, 2)}%`;
   setText(byId("measuring-advice"), measuring.advice);
-  setText(byId("measuring-facts"), `${measuring.camera}: ${measuring.views} views, ${percent(measuring.covered)} of the frame${error}`);
+  setText(byId("measuring-facts"), `${measuring.camera}: ${count(measuring.views, "view")}, ${percent(measuring.covered)} of the frame${error}`);
   byId("measuring-progress").value = measuring.covered;
 }
 
 export function showScale({ line }, { geometry, fixed }) {
   const [scale, isFixed] = [geometry.mm_per_pixel, fixed.includes("mm_per_pixel")];
-  const calibration = line.scales?.[chosenCamera()]?.calibration;
+  const calibration = line.scales[chosenCamera()]?.calibration;
   showResult(line.calibrating ? null : scale, line.calibrating ? null : calibration);
+  isLineScan = geometry.motion === "line-scan";
   showMeasuring(line.calibrating);
-  setText(byId("scale-fixed"), isFixed ? FIXED : "");
+  setText(byId("scale-task"), isLineScan ? "Fix it flat on the web, press Measure, and let it run past the camera." : "Lay it flat on the material, press Measure, and move it as the page asks.");
   setText(byId("scale-failed"), line.calibrating ? "" : (line.calibration_failed ?? ""));
-  byId("scale-ways").hidden = isFixed || Boolean(line.calibrating);
+  byId("scale-ways").hidden = Boolean(line.calibrating);
+  byId("scale-typed").hidden = isFixed;
   byId("scale-measure").classList.toggle("primary", !scale);
   byId("scale-skip").hidden = Boolean(scale || line.calibrating || geometry.motion?.endsWith("scan"));
   const [across, along] = (calibration ? null : scale) ?? [];
@@ -45,10 +48,12 @@ export function showScale({ line }, { geometry, fixed }) {
 }
 
 /** Shows where the target has been seen. */
-export function drawViews({ pen, scale }) {
+export function drawViews({ pen, scale, height }) {
   Object.assign(pen, { strokeStyle: colour("good"), fillStyle: `${colour("good")}22`, lineWidth: 0.15 * rem() });
   for (const outline of outlines) {
-    const path = new Path2D(`M${outline.map(([x, y]) => `${x * scale} ${y * scale}`).join("L")}z`);
+    const [left, right] = [Math.min, Math.max].map((end) => end(...outline.map(([x]) => x)));
+    const corners = isLineScan ? [[left, 0], [right, 0], [right, height], [left, height]] : outline;
+    const path = new Path2D(`M${corners.map(([x, y]) => `${x * scale} ${y * scale}`).join("L")}z`);
     pen.fill(path);
     pen.stroke(path);
   }

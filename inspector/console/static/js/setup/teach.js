@@ -8,7 +8,7 @@ import { isTaught } from "./steps.js";
 let articles = [];
 
 function progressRow({ camera, frames, wanted, step }) {
-  const bar = element("progress", step && step !== "Learnt" ? {} : { value: frames, max: wanted });
+  const bar = step ? "" : element("progress", { value: frames, max: wanted });
   return element("label", {}, `${camera}: ${step ?? `${frames} of ${wanted} frames`}`, bar);
 }
 
@@ -42,7 +42,8 @@ export function showTeach({ line }, setup) {
   articles = line.articles;
   const progress = Object.entries(line.setup).flatMap(([camera, each]) => (each.progress ? [{ camera, ...each.progress }] : []));
   byId("teaching").hidden = !line.teaching;
-  setText(byId("teaching-name"), `Teaching ${line.teaching}. Keep good material running.`);
+  const task = progress.every(({ step }) => step) ? "The frames are gathered. Learning takes seconds for a web, and minutes for parts." : "Keep good material running.";
+  setText(byId("teaching-name"), `Teaching ${line.teaching}. ${task}`);
   setList(byId("teaching-progress"), progress, progressRow);
   byId("teach-failed").hidden = !line.teaching_failed;
   setText(byId("teach-failure"), `Nothing was learnt. ${line.teaching_failed}`);
