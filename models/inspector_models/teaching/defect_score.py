@@ -19,6 +19,7 @@ _HALO = 3  # cells around a mark that count as neither good nor defective
 _NEIGHBOUR_SHARE = 0.11  # of a cell's features comes from each neighbour, since a defect spans cells and noise does not
 _SHRINKAGE, _PENALTY, _CONSTANT = 0.7, 150.0, 10.0  # of the whitening; on the squared weights; the intercept's feature
 _DEFECT_WEIGHT = 0.1  # of all defects together, against all good cells
+_PLAIN = 1.3  # an unmarked cell that scores so much is likely a defect, which nobody marked since it was found
 _FOLDS, _MAX_UNMARKED = 4, 20
 _OWN_SHARE = 0.3  # of the detector's own score, which is added
 _NOISE = 0.06  # the noise is the level that this share of good frames passes
@@ -48,8 +49,7 @@ class Lesson(NamedTuple):
         marked = rows[cells.within(boxes).ravel()]
         count = int(np.clip(_MARKED_SHARE * len(marked), *_MARKED_CELLS))
         unmarked = ~cells.within(boxes, _HALO).ravel()
-        # What alarms already is no added false alarm. It is often a defect that nobody marked, since it was found.
-        alarms = cv2.dilate((cells.scores.values > 1).view(np.uint8), np.ones((2 * _HALO + 1,) * 2, np.uint8))
+        alarms = cv2.dilate((cells.scores.values > _PLAIN).view(np.uint8), np.ones((2 * _HALO + 1,) * 2, np.uint8))
         quiet = rows[unmarked & (alarms.ravel() == 0)]
         kept = quiet if group < _MAX_UNMARKED and 2 * len(quiet) > len(rows) else None
         return cls(_spread(rows[unmarked]), _highest(marked, marked[:, -1], _ORDINARY_CELLS), count, group, kept)
