@@ -6,7 +6,7 @@ import pytest
 
 from inspector_models.detector import Tuning
 from inspector_models.texture.detector import TextureDetector
-from inspector_models.texture.material import find_edges
+from inspector_models.texture.material import find_edges, layout
 from tests.support.materials import assert_tight, cloth, coordinates, is_good, lit, marked, only_box, to_8_bits, weave
 
 SELVEDGE = 24
@@ -136,3 +136,10 @@ def test_a_web_that_was_steady_in_training_may_wander(detector, fresh, pitch):
 @pytest.mark.parametrize("line", [(0, 0, 640, 3), (0, 477, 640, 3), (0, 0, 3, 480), (632, 0, 3, 480)])
 def test_a_line_along_a_border_is_not_taken_for_the_weave(detector, fresh, line):
     assert_tight(only_box(detector.inspect(marked(fresh[0], *line, 0.5))), line, 8)
+
+
+def test_an_edge_that_slants_out_of_the_frame_writes_nothing_past_it(monkeypatch):
+    monkeypatch.setattr(layout, "mirror_outside", layout.mirror_outside.py_func)  # which checks its indices
+    grey, edges = np.zeros((256, 200), np.uint8), (layout.Edge([0, 0], [10, 190]), layout.Edge([0], [5]))
+    patch = layout.cut(grey, layout.FrameEdges(grey, (*edges, layout.NO_EDGE, layout.NO_EDGE), slice(0, 256)))
+    assert patch.x + patch.pixels.shape[1] <= 200

@@ -186,7 +186,8 @@ def cut(pixels: Pixels, located: FrameEdges | None) -> Patch:
     pixels, top = pixels[located.rows], located.rows.start
     length, width = pixels.shape[1::-1] if sideways else pixels.shape[:2]
     near, far = (edge.knots(length) for edge in (located.edges[2:] if sideways else located.edges[:2]))
-    first, from_far = (np.interp(np.arange(length), *knots).astype(np.int64) for knots in (near, far))
+    # An edge that is carried on past its last block may leave the frame.
+    first, from_far = (np.interp(np.arange(length), *at).astype(np.int64).clip(0, width - 1) for at in (near, far))
     last = np.maximum(width - 1 - from_far, first)
     start, stop = int(first.min()) // 2 * 2, int(last.max()) + 1
     pixels, first, last = (
