@@ -5,9 +5,7 @@ python -m benchmarks.width_and_shade [SET...]
 
 import sys
 import time
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +29,7 @@ SCENES = (
     Scene(width=2048, height=2048, defects=0),
 )
 WEB = Geometry(motion="line-scan", mm_per_pixel=(0.5, 0.5))
-ROUNDS = 15
+ROUNDS = 30
 
 
 def track(verdicts: list[Verdict], geometry: Geometry) -> list[object]:
@@ -39,35 +37,23 @@ def track(verdicts: list[Verdict], geometry: Geometry) -> list[object]:
     return [*(event for verdict in verdicts for event in tracker.observe(verdict)), *tracker.finish()]
 
 
-def least_seconds(*jobs: Callable[[], object]) -> list[float]:
-    """The CPU time of each job. They take turns, so that load falls on all alike."""
-    times = np.zeros((ROUNDS, len(jobs)))
-    for turn, index in np.ndindex(times.shape):
-        began = time.thread_time()
-        jobs[index]()
-        times[turn, index] = time.thread_time() - began
-    return list(times.min(axis=0))
-
-
 def cost(scene: Scene) -> None:
+    """CPU time of the same frames with and without, in turns so that load falls on both alike."""
     frames = [Simulator(scene).frame(number) for number in range(20)]
-    detector = create_detector().fit([frame.pixels for frame in frames[::2]])
-    inspector = with_geometry(Inspector(detector), WEB)
-
-    def line(each: Inspector) -> None:
-        track([each.inspect(frame) for frame in frames], WEB)
-
-    alone, without, measuring = least_seconds(
-        lambda: [detector.inspect(frame.pixels) for frame in frames],
-        partial(line, replace(inspector, limits=None)),
-        partial(line, inspector),
-    )
-    extra = measuring - without
-    print(
-        f"{scene.width}x{scene.height}{' colour' * scene.colour}{' with edges' * bool(scene.margin)}: "
-        f"detector {1e3 * alone / len(frames):.2f} ms, "
-        f"measuring {1e6 * extra / len(frames):.0f} us, {extra / alone:.1%}"
-    )
+    inspector = with_geometry(Inspector(create_detector().fit([frame.pixels for frame in frames[::2]])), WEB)
+    inspectors, trackers = (replace(inspector, limits=None), inspector), (Tracker(WEB), Tracker(WEB))
+    times = np.zeros((ROUNDS, 2, 2))  # without and with; inspecting and tracking
+    for turn, index in np.ndindex(ROUNDS, len(frames)):
+        frame = replace(frames[index], number=turn * len(frames) + index)
+        for which in (index % 2, 1 - index % 2):
+            began = time.thread_time()
+            verdict, inspected = inspectors[which].inspect(frame), time.thread_time()
+            trackers[which].observe(verdict)
+            times[turn, which] += inspected - began, time.thread_time() - inspected
+    alone, (measuring, tracking) = np.median(times[:, 0, 0]), np.median(times[:, 1] - times[:, 0], axis=0)
+    name = f"{scene.width}x{scene.height}{' colour' * scene.colour}{' with edges' * bool(scene.margin)}"
+    shares = f"measuring {measuring / alone:.1%}, readings and alarms {tracking / alone:.1%}"
+    print(f"{name}: inspection {1e3 * alone / len(frames):.2f} ms, {shares}")
 
 
 def real(folder: Path) -> None:

@@ -58,7 +58,7 @@ class ReadingMaker:
             self._end_step()
         self._metre, self._setup = metre, (measured.limits, measured.colour)
         sideways = self._odometer.heading.axis == 0
-        edges = self._edges_mm(verdict, measured.edges, sideways) if along else (None, None)
+        edges = self._edges_mm(verdict, measured.edges, sideways) if along and any(measured.edges) else (None, None)
         if len(self._samples) == MOST_SAMPLES:
             self._samples.pop()
         thirds = measured.shade[3:] if sideways else measured.shade[:3]

@@ -73,7 +73,7 @@ class ToleranceAlarm:
         if self._stretch is None or self._calm < CALM_STEPS:
             return None
         (first, last), self._stretch = self._stretch, None
-        text = f"the {self._kind} is within tolerance again; it was outside from {first.start_in_words}"
+        text = f"the {self._kind} is good again; it was out of tolerance from {first.start_in_words}"
         length = last.along_mm[1] - first.along_mm[0] if first.along_mm and last.along_mm else None
         return self._fields("ended", f"{text} to {last.end_in_words}", first) | {
             "length_mm": length and round(length, 2)

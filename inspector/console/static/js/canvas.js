@@ -25,8 +25,9 @@ function ticks([from, to], most) {
   return Array.from({ length: Math.floor(to / step) - first + 1 }, (_, index) => (first + index) * step);
 }
 
-/** Draw axes, and return the pen with the functions that place values. `ySpan` runs from top to bottom. */
-export function plot(canvas, { xSpan, ySpan, xLabel, yLabel, margin = 5.2 }) {
+/** Draw axes, and return the pen with the functions that place values. `ySpan` runs from top to bottom.
+ *  `margin` is the room for the labels on the left, and `yRoom` that for each of them, in rem. */
+export function plot(canvas, { xSpan, ySpan, xLabel, yLabel, margin = 5.2, yRoom = 1.8 }) {
   const pen = freshPen(canvas);
   const [left, top] = [margin * rem(), 0.7 * rem()];
   const [width, height] = [canvas.clientWidth - left - 2 * rem(), canvas.clientHeight - top - 1.7 * rem()];
@@ -43,7 +44,7 @@ export function plot(canvas, { xSpan, ySpan, xLabel, yLabel, margin = 5.2 }) {
     pen.fillText(xLabel(tick), x(tick), top + height + rem());
   }
   pen.textAlign = "right";
-  for (const tick of ticks([Math.min(...ySpan), Math.max(...ySpan)], height / (1.8 * rem()))) {
+  for (const tick of ticks([Math.min(...ySpan), Math.max(...ySpan)], height / (yRoom * rem()))) {
     grid.rect(left, y(tick), width, 0);
     pen.fillText(yLabel(tick), left - 0.5 * rem(), y(tick));
   }

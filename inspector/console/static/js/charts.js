@@ -4,10 +4,11 @@ import { colour, plot, rem } from "./canvas.js";
 import { byId, element, setList, setText } from "./dom.js";
 import { alongLabel, number } from "./format.js";
 
+const THIRDS = ["left", "middle", "right"];
+
 function panel(name) {
-  const bar = element("div", { class: "bar" }, element("h2"), element("b"));
-  const legend = name === "lightness" ? ["left", "middle", "right"].map((third) => element("span", { class: third }, third)) : [];
-  bar.append(element("span", { class: "legend" }, ...legend));
+  const thirds = (name === "lightness" ? THIRDS : []).map((third) => element("span", { class: third }, third));
+  const bar = element("div", { class: "bar" }, element("h2"), element("b"), element("span", { class: "legend" }, ...thirds));
   return element("section", { id: `chart-${name}`, class: "panel" }, bar, element("div", { class: "stage" }, element("canvas", { role: "img" })));
 }
 
@@ -19,7 +20,8 @@ function figures(name, { width, shade }) {
 }
 
 function draw(canvas, { span, limits, lines }, { along, unit }) {
-  const { pen, y, left, width } = plot(canvas, { xSpan: along, ySpan: [span[1], span[0]], xLabel: alongLabel(unit), yLabel: String, margin: 3.2 });
+  const axes = { xSpan: along, ySpan: [span[1], span[0]], xLabel: alongLabel(unit), yLabel: String };
+  const { pen, y, left, width } = plot(canvas, { ...axes, margin: 3.2, yRoom: 1.2 });
   pen.lineWidth = 0.15 * rem();
   for (const [name, values] of Object.entries(lines)) {
     const path = new Path2D();
