@@ -6,7 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from inspector.calibration.finding import Grey, Sheet, find_chessboard, find_sheets, has_glare, picture_fault, to_grey
+from inspector.calibration.chessboard import Grey
+from inspector.calibration.finding import Sheet, find_chessboard, find_sheets, has_glare, picture_fault, to_grey
 from inspector.calibration.fitting import Fit, Layout, fit_views
 from inspector.calibration.mapping import Calibration, Rectangle
 from inspector.errors import InspectorError
@@ -27,7 +28,7 @@ LINE_SCAN_SHARE = 0.5  # line-scan frames are joined until they are this many ti
 
 NO_FRAME = "no frame has come"
 NO_TARGET = "no target was found: lay it flat in view, with squares that are at least 25 pixels wide"
-NO_MARKERS = "there are squares, but no markers can be read. For a plain chessboard, give the size of a square"
+NO_SIZE = "the target is a plain chessboard: give the size of its squares (--square-mm)"
 
 
 def pictures_of(frames: Iterable[Frame], line_scan: bool) -> Iterator[Frame]:
@@ -81,7 +82,7 @@ class Calibrator:
         sheets, before = find_sheets(grey), self._latest
         if not sheets and (board := find_chessboard(grey)):
             if self._square_mm is None:
-                self.advice = f"{NO_MARKERS}; for the printed target, {picture_fault(grey) or 'use larger squares'}"
+                self.advice = NO_SIZE
                 return
             sheets = [board]
         self._latest = sheets

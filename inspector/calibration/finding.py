@@ -9,23 +9,20 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
+from inspector.calibration.chessboard import MIN_CORNERS, Grey, Places, chessboard_corners, refine
 from inspector_drivers.boards import BOARDS, MARKER_CELLS, MARKER_SHARE, marker_dictionary
 from inspector_drivers.frames import Frame
 
 SEARCH_PIXELS = 1_500_000  # a larger picture is first searched at a reduced size
 CLEAR_SQUARE_PIXELS = 30  # markers in squares of this size are all read, so a finer search would find no more
-MIN_MARKERS, MIN_CORNERS = 4, 9
+MIN_MARKERS = 4
 AGREEMENT = 0.2  # of a square: two markers that place a corner this near each other lie on one sheet
-WINDOW_SHARE, MAX_WINDOW = 0.18, 24  # of a square, and in pixels: half the window in which a corner is refined
 GLARE_LEVEL, GLARE_SHARE = 0.98, 0.02  # of white, and of the picture
 DARK_LEVEL = 0.06  # of white, for the picture's brightest parts
 BLURRED_PIXELS = 5.0  # the width of the sharpest edges, in the reduced picture
 
-Grey = NDArray[np.uint8]
-Places = NDArray[np.float64]  # (corners, 2)
 _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
 _MARKERS = {number: (board, cell) for board in BOARDS.values() for number, cell in board.markers.items()}
 
@@ -61,10 +58,8 @@ def find_sheets(grey: Grey) -> list[Sheet]:
 def find_chessboard(grey: Grey) -> Sheet | None:
     """A plain chessboard with any number of squares, from 4 by 4."""
     for small, factor in _reductions(grey):
-        found, corners, layout = cv2.findChessboardCornersSBWithMeta(small, (3, 3), cv2.CALIB_CB_LARGER)
-        if found:
-            cells = np.argwhere(np.ones(layout.shape))[:, ::-1].astype(float)
-            return _refined(grey, (corners.reshape(-1, 2).astype(float) + 0.5) * factor, cells, None)
+        if found := chessboard_corners(small):
+            return _refined(grey, (found[0] + 0.5) * factor, found[1], None)
     return None
 
 
@@ -149,8 +144,4 @@ def _square_pixels(pixels: Places, cells: Places) -> float:
 
 
 def _refined(grey: Grey, pixels: Places, cells: Places, square_mm: float | None) -> Sheet:
-    half = int(np.clip(round(WINDOW_SHARE * _square_pixels(pixels, cells)), 3, MAX_WINDOW))
-    corners = np.clip(pixels - 0.5, 0, np.subtract(grey.shape[::-1], 1)).astype(np.float32)
-    stop = cv2.TERM_CRITERIA_EPS + cv2.TERM_CRITERIA_COUNT, 30, 0.005
-    corners = np.asarray(cv2.cornerSubPix(grey, corners, (half, half), (-1, -1), stop))
-    return Sheet(corners.reshape(-1, 2).astype(float) + 0.5, cells, square_mm)
+    return Sheet(refine(grey, pixels - 0.5, _square_pixels(pixels, cells)) + 0.5, cells, square_mm)

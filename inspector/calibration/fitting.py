@@ -10,18 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
-from inspector.calibration.finding import Places, Sheet
+from inspector.calibration.chessboard import Places
+from inspector.calibration.finding import Sheet
 from inspector.calibration.mapping import Calibration, Rectangle, centred, undistort
 
 # How far each term may be expected to lie from 0, and so how unsure a part of the frame is that no view has shown.
-LENS_SPREAD = (0.1, 0.1, 0.25, 0.1, 0.05, 0.003, 0.003)  # see `undistort`
+LENS_SPREAD = (0.1, 0.1, 0.25, 0.03, 0.012, 0.004, 0.002, 0.002)  # see `undistort`
+# Inverting 1 + k r^2 gives higher terms of 3 k^2, 12 k^3 and 55 k^4, so a lens that bends more is less sure in them.
+HIGHER_TERMS = (5, 30, 200)  # times those powers of the first radial term, and added to their spread
+LENS = len(LENS_SPREAD)
 PLANE_SPREAD = (0.3, 0.3, 1.0, 1.0, 1.0)  # two of perspective; the logarithms of the two scales; shear
+FIXED = 1e-6  # the spread of a term that is to stay 0
 CORNER_PIXELS = 0.04  # no corner is trusted further than this
-INDEPENDENT_CORNERS = 60  # on a sheet; neighbours share the errors of the paper and the printer
+INDEPENDENT_CORNERS = 40  # on a sheet; neighbours share the errors of the paper and the printer
 FITTED_CORNERS = 160  # on a sheet; more only cost time
 STRAY_FACTOR, STRAY_PIXELS = 5, 0.5  # times the median miss: a corner that dirt or glare has moved
 RAISED_FACTOR = 1.5  # a view is left out if the others fit this much better without it
 DRAWS, CONFIDENCE = 200, 95  # the error to expect is this percentile of so many fits that the views allow
+NUDGE = 1e-3  # draws are scaled down by this, and their errors up: terms that cancel do so only near the fit
 GRID_POINTS = 17
 
 Terms = NDArray[np.float64]  # those of the lens, and then those of the plane
@@ -95,26 +101,31 @@ class _Problem:
         self._radius = np.hypot(layout.width, layout.height or 0) / 2
         self._spread = np.array([*LENS_SPREAD, *PLANE_SPREAD])
         if layout.height is None:  # one line of pixels has no terms that depend on the row
-            self._spread[[1, 5, 6, 8]] = 1e-6
+            self._spread[[1, 6, 7, 9]] = FIXED
         self._terms: Terms = np.zeros(len(self._spread))
         self._covariance = np.diag(self._spread**2)
         self.miss = 0.0  # in pixels, as RMS
 
     def solve(self) -> "_Problem":
-        """Fit twice: the first fit shows how far the corners can be trusted."""
+        """Fit with the lens centred, then freely, and then with the trust that the corners have earned."""
         trust = np.repeat(np.sqrt(np.minimum(INDEPENDENT_CORNERS / self._counts, 1)), self._counts)
-        for _ in range(2):
-            weights = trust / max(self.miss, CORNER_PIXELS)
-
-            def residuals(scaled: Terms, weights: Any = weights) -> Any:
-                misses = self._misses(scaled * self._spread) * weights
-                return np.concatenate([misses.real, misses.imag, scaled])
-
-            result = least_squares(residuals, self._terms / self._spread, method="lm", max_nfev=600)
-            self._terms = result.x * self._spread
-            self.miss = float(np.sqrt(np.mean(np.abs(self._misses(self._terms)) ** 2)))
-        self._covariance = np.linalg.inv(result.jac.T @ result.jac) * np.outer(self._spread, self._spread)
+        spread = self._spread.copy()
+        self._descend(np.array([FIXED, FIXED, *spread[2:]]), trust / CORNER_PIXELS)
+        spread[3:6] += min(abs(self._terms[2]), LENS_SPREAD[2]) ** np.arange(2, 5) * HIGHER_TERMS
+        self._descend(spread, trust / CORNER_PIXELS)
+        if self.miss > CORNER_PIXELS:
+            self._descend(spread, trust / self.miss)
         return self
+
+    def _descend(self, spread: Terms, weights: NDArray[np.float64]) -> None:
+        def residuals(scaled: Terms) -> Any:
+            misses = self._misses(scaled * spread) * weights
+            return np.concatenate([misses.real, misses.imag, scaled])
+
+        result = least_squares(residuals, self._terms / spread, method="lm", max_nfev=600)
+        self._terms = result.x * spread
+        self._covariance = np.linalg.inv(result.jac.T @ result.jac) * np.outer(spread, spread)
+        self.miss = float(np.sqrt(np.mean(np.abs(self._misses(self._terms)) ** 2)))
 
     def without_stray_corners(self) -> "_Problem":
         by_view = np.split(np.abs(self._misses(self._terms)), self._starts[1:])
@@ -132,12 +143,14 @@ class _Problem:
     def calibration(self, square_mm: float) -> Calibration:
         layout, (x, y, width, height) = self._layout, self._layout.area
         places, (left, top, right, bottom) = self._from_corner(self._terms)
-        draws = np.random.default_rng(0).multivariate_normal(self._terms, self._covariance, DRAWS, method="eigh")
-        errors = [np.abs(self._from_corner(terms)[0] - places).max() for terms in draws]
+        draws = np.random.default_rng(0).multivariate_normal(0 * self._terms, self._covariance, DRAWS, method="eigh")
+        errors = [np.abs(self._from_corner(self._terms + NUDGE * draw)[0] - places).max() / NUDGE for draw in draws]
         error = float(np.percentile(errors, CONFIDENCE)) + 2 * self.miss * self._mm_per_pixel
         wide, long = max(right - left, self._mm_per_pixel), max(bottom - top, self._mm_per_pixel)
         scales = wide / width, long / height
         across, along = (float(np.sqrt(np.prod(scales))),) * 2 if layout.height else scales
+        turn = self._upright(self._terms)
+        upright = np.array([[turn.real, -turn.imag, 0], [turn.imag, turn.real, 0], [0, 0, 1]])
         to_pixels = np.array([[1 / across, 0, x - left / across], [0, 1 / along, y - top / along], [0, 0, 1]])
         return Calibration(
             width=layout.width,
@@ -145,8 +158,8 @@ class _Problem:
             region=layout.region,
             mm_per_pixel=(across, along),
             extent=(wide / across, long / along),
-            lens=self._terms[:7].tolist(),
-            plane=(to_pixels @ self._plane(self._terms)).ravel()[:8].tolist(),
+            lens=self._terms[:LENS].tolist(),
+            plane=(to_pixels @ upright @ self._plane(self._terms)).ravel()[:8].tolist(),
             time=datetime.now(UTC).isoformat(timespec="seconds"),
             square_mm=square_mm,
             views=len(self.views),
@@ -156,23 +169,29 @@ class _Problem:
         )
 
     def _plane(self, terms: Terms) -> NDArray[np.float64]:
-        """The homography to millimetres. It keeps the frame's middle column upright, as the web runs along it."""
-        g, h, wide, long, shear = terms[7:]
+        """The homography to millimetres."""
+        g, h, wide, long, shear = terms[LENS:]
         size = self._mm_per_pixel * self._radius
         return np.array([[size * np.exp(wide), 0, 0], [size * shear, size * np.exp(long), 0], [g, h, 1]])
 
     def _on_plane(self, terms: Terms, x: Any, y: Any, sheared: bool = True) -> Any:
         """Pixel places in millimetres, as complex numbers. A line that is not square to the web shears the sheet."""
-        u, v = undistort(*centred(x, y, self._layout.width, self._layout.height), terms[:7])
+        u, v = undistort(*centred(x, y, self._layout.width, self._layout.height), terms[:LENS])
         (wide, _, _), (shear, long, _), (g, h, _) = self._plane(terms)
         depth = g * u + h * v + 1
         if self._layout.height:
             return (wide * u + 1j * (shear * u + long * v)) / depth
         return (wide + 1j * shear * sheared) * u / depth + 1j * long * y / self._radius
 
+    def _upright(self, terms: Terms) -> complex:
+        """The turn that sets the frame's middle column upright, as the web runs along it."""
+        x, y = self._layout.width / 2, (self._layout.height or 0) / 2
+        down = complex(self._on_plane(terms, x, y + 1) - self._on_plane(terms, x, y - 1))
+        return 1j * abs(down) / down
+
     def _from_corner(self, terms: Terms) -> tuple[Any, tuple[float, float, float, float]]:
         """The grid in millimetres from the corner of the largest rectangle in view, and that rectangle's bounds."""
-        places = self._on_plane(terms, *self._layout.grid(), sheared=False)
+        places = self._on_plane(terms, *self._layout.grid(), sheared=False) * self._upright(terms)
         left, right = places[:, 0].real.max(), places[:, -1].real.min()
         top, bottom = places[0].imag.max(), places[-1].imag.min()
         return places - complex(left, top), (left, top, right, bottom)

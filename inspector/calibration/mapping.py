@@ -25,13 +25,13 @@ Side = Annotated[int, Field(gt=0, le=MAX_SIDE)]
 def undistort(u: Any, v: Any, lens: Any) -> tuple[Any, Any]:
     """Remove the lens's distortion from a place, or from arrays of them, by Brown's polynomial.
 
-    `u` and `v` count from the frame's centre, in half diagonals. `lens` is the centre of the distortion, three radial
+    `u` and `v` count from the frame's centre, in half diagonals. `lens` is the centre of the distortion, four radial
     terms and two tangential ones.
     """
-    centre_u, centre_v, k1, k2, k3, p1, p2 = lens
+    centre_u, centre_v, k1, k2, k3, k4, p1, p2 = lens
     du, dv = u - centre_u, v - centre_v
     r2 = du * du + dv * dv
-    radial = r2 * (k1 + r2 * (k2 + r2 * k3))
+    radial = r2 * (k1 + r2 * (k2 + r2 * (k3 + r2 * k4)))
     return (
         u + du * radial + 2 * p1 * du * dv + p2 * (r2 + 2 * du * du),
         v + dv * radial + 2 * p2 * du * dv + p1 * (r2 + 2 * dv * dv),
@@ -60,7 +60,7 @@ class Calibration(BaseModel):
     region: Rectangle | None = None  # where it holds; by default in all of the frame
     mm_per_pixel: tuple[PositiveFloat, PositiveFloat]  # across, along; they differ only for a line-scan camera
     extent: tuple[PositiveFloat, PositiveFloat]
-    lens: tuple[float, float, float, float, float, float, float]  # see `undistort`
+    lens: tuple[float, float, float, float, float, float, float, float]  # see `undistort`
     plane: tuple[float, float, float, float, float, float, float, float]  # a homography by rows, less its last 1
     time: str  # ISO 8601
     square_mm: PositiveFloat
@@ -149,7 +149,8 @@ class Calibration(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             raise InspectorError(f"{path} is damaged: {first['loc'][0]}: {first['msg']}") from None
-        if not calibration._largest_move() < MAX_MOVE * max(calibration.width, calibration.height or 0):
+        side = max(calibration.width, calibration.height or 0)
+        if not (calibration._largest_move() < MAX_MOVE * side and max(calibration.extent) < (1 + MAX_MOVE) * side):
             raise InspectorError(f"{path} is damaged: its lens and plane do not fit its frame")
         return calibration
 

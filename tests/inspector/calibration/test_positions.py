@@ -1,0 +1,81 @@
+"""What the tracker and the rules make of a calibration, against the simulator's true places."""
+
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+import inspector
+from inspector.errors import InspectorError
+from inspector.pipeline.previous import shift_from
+from inspector.pipeline.verdict import Verdict
+from inspector.tracking.geometry import Geometry
+from inspector.tracking.tracker import Tracker
+from inspector_drivers.simulator import Defect, Simulator, parse_scene
+from tests.support.webs import box, rule_set
+
+LINE = "sim://?distortion=0.15&pan=10&defects=0"
+AREA = "sim://?distortion=0.15&pan=6&tilt=-10&motion=area-scan&overlap=0.6&defects=0"
+VIEW_MM = 300
+
+
+@cache
+def calibration_of(address):
+    return inspector.calibrate(address)
+
+
+def track(simulator, geometry, frames):
+    """The events of a perfect detector, with the motion measured from the pictures."""
+    tracker, previous = Tracker(geometry), None
+    events = tracker.start_roll("roll")
+    for frame in map(simulator.frame, range(frames)):
+        boxes = tuple(box(seen.x, seen.y, seen.width, seen.height) for seen in simulator.truth(frame.number))
+        shift = shift_from(previous, frame, geometry.measures_motion, geometry.calibration)
+        events += tracker.observe(Verdict.of(frame, outcome="defective" if boxes else "good", boxes=boxes, shift=shift))
+        previous = frame
+    return events + tracker.finish()
+
+
+@pytest.mark.parametrize("address", [LINE, AREA])
+def test_each_defect_is_sent_once_at_its_true_place_and_size(address):
+    scene = parse_scene(address)
+    left, top = Simulator(scene).corner_mm
+    placed = [Defect("spot", left + 2 + 62 * (n % 5), top + 3 + 47 * n, 6, 6) for n in range(15)]
+    simulator = Simulator(replace(scene, placed=placed))
+    events = track(simulator, Geometry(calibration=calibration_of(address), motion=scene.motion), 10)
+    found = sorted((e.position for e in events if e.type == "defect" and e.final), key=lambda each: each.along_mm)
+    assert not [event for event in events if event.type in ("gap", "alarm")]
+    for position, true in zip(found, placed, strict=True):
+        place = left + position.across_mm, top + position.along_mm, position.width_mm, position.length_mm
+        assert place == pytest.approx((true.across_mm, true.along_mm, 6, 6), abs=0.005 * VIEW_MM)
+
+
+def test_the_webs_width_is_true_through_the_lens():
+    simulator, geometry = Simulator(parse_scene(f"{LINE}&margin=90")), Geometry(calibration=calibration_of(LINE))
+    tracker, edges = Tracker(geometry), tuple(map(round, simulator.edges(0)))
+    tracker.observe(Verdict.of(simulator.frame(0), outcome="good", edges=edges))
+    assert tracker.material_mm == pytest.approx((45, 230), abs=0.6)
+    assert [geometry.to_mm(edge, 240)[0] for edge in edges] == pytest.approx([45, 275], abs=0.6)
+    assert abs((edges[1] - edges[0]) * geometry.mm_per_pixel[0] - 230) > 5
+
+
+def test_rules_judge_the_size_and_zone_on_the_material():
+    calibration = calibration_of(LINE)
+    sizes, zone = (
+        rule_set(rule, mm_per_pixel=calibration.mm_per_pixel, calibration=calibration)
+        for rule in ({"action": "reject", "over_mm": 10}, {"action": "ignore", "across_mm": (0, 160)})
+    )
+    assert [sizes.action_on_box(box(x, 50, 19, 5), 640, 480) for x in (5, 300)] == ["reject", "log"]
+    middle = Simulator(parse_scene(f"{LINE}&margin=0"))._sensor.lens.column(320)
+    assert abs(middle - 320) > 10
+    assert [zone.action_on_box(box(round(middle) + x, 50, 5, 5), 640, 480) for x in (-7, -3)] == ["ignore", "reject"]
+
+
+def test_a_calibration_replaces_the_typed_scale_and_must_suit_the_motion():
+    line, area = calibration_of(LINE), calibration_of(AREA)
+    geometry = Geometry.of(calibration=line, mm_per_pixel=9, offset_across_mm=5).for_source("parts")
+    assert (geometry.mm_per_pixel, geometry.motion) == (line.mm_per_pixel, "line-scan")
+    with pytest.raises(InspectorError, match="calibrate again with --motion line-scan"):
+        Geometry(calibration=area).for_source("line-scan")
+    with pytest.raises(InspectorError, match="line-scan camera's, and the motion is parts"):
+        Geometry.of(calibration=line, motion="parts")
