@@ -98,9 +98,7 @@ def speed() -> None:
         frames = [verdict(number, boxes, width=640) for number in range(2000)]
         for geometry in inspector.Geometry(motion="line-scan", mm_per_pixel=0.5), inspector.Geometry(calibration=line):
             took = min(seconds(lambda: list(map(Tracker(geometry).observe, frames))) for _ in range(3))  # noqa: B023
-            print(
-                f"tracker, {len(boxes)} defect a frame, calibrated {bool(geometry.calibration)}: {took * 500:.0f} us"
-            )
+            print(f"tracker, {len(boxes)} defect a frame, calibrated {bool(geometry.calibration)}: {took * 500:.0f} us")
 
     for width, height in (640, 480), (2448, 2048):
         address = f"sim://?motion=area-scan&width={width}&height={height}"

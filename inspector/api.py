@@ -142,10 +142,11 @@ def inspect_image(
     model: Model = None,
     *,
     mm_per_pixel: Resolution = None,
+    calibration: Calibration | PathLike | None = None,
     **settings: Unpack[Settings],
 ) -> FrameMessage:
     """The verdict on one image, on the calling thread. A file that cannot be read raises `SourceError`."""
-    geometry = Geometry.of(motion="parts", mm_per_pixel=mm_per_pixel)
+    geometry = Geometry.of(motion="parts", mm_per_pixel=mm_per_pixel, calibration=calibration)
     inspector = with_geometry(_inspector(model, settings, geometry), geometry)
     depth = SourceOptions(bit_depth=settings.get("bit_depth")).bit_depth
     if isinstance(image, str | os.PathLike):
@@ -159,10 +160,11 @@ def inspect(
     *,
     frames: int | None = None,
     mm_per_pixel: Resolution = None,
+    calibration: Calibration | PathLike | None = None,
     **settings: Unpack[Settings],
 ) -> Generator[FrameMessage, None, None]:
     """The verdict on each frame, in order, worked out on every core. One that is lost or damaged is `uninspected`."""
-    geometry = Geometry.of(motion="parts", mm_per_pixel=mm_per_pixel)
+    geometry = Geometry.of(motion="parts", mm_per_pixel=mm_per_pixel, calibration=calibration)
     return _verdicts(messages(images, model, frames=frames, geometry=geometry, **settings))
 
 

@@ -110,13 +110,6 @@ class Geometry(BaseModel):
         """A place in a frame, with the lens and tilt corrected. All such pixels measure `mm_per_pixel`."""
         return self.calibration.straight(x, y) if self.calibration else (x, y)
 
-    def to_mm(self, x: float, y: float) -> tuple[float, float] | None:
-        """A place in a frame, in millimetres from its left and top edges. None without a resolution."""
-        if self.mm_per_pixel is None:
-            return None
-        (x, y), (across, along) = self.straight(x, y), self.mm_per_pixel
-        return (x * along, y * across) if self.enters in ("left", "right") else (x * across, y * along)
-
     @property
     def always_moves(self) -> bool:
         """Whether the web is taken to have moved with every frame."""

@@ -55,7 +55,6 @@ def test_the_webs_width_is_true_through_the_lens():
     tracker, edges = Tracker(geometry), tuple(map(round, simulator.edges(0)))
     tracker.observe(Verdict.of(simulator.frame(0), outcome="good", edges=edges))
     assert tracker.material_mm == pytest.approx((45, 230), abs=0.6)
-    assert [geometry.to_mm(edge, 240)[0] for edge in edges] == pytest.approx([45, 275], abs=0.6)
     assert abs((edges[1] - edges[0]) * geometry.mm_per_pixel[0] - 230) > 5
 
 
@@ -63,11 +62,11 @@ def test_rules_judge_the_size_and_zone_on_the_material():
     calibration = calibration_of(LINE)
     sizes, zone = (
         rule_set(rule, mm_per_pixel=calibration.mm_per_pixel, calibration=calibration)
-        for rule in ({"action": "reject", "over_mm": 10}, {"action": "ignore", "across_mm": (0, 160)})
+        for rule in ({"action": "reject", "over_mm": 10}, {"action": "ignore", "across_mm": (0, 150)})
     )
     assert [sizes.action_on_box(box(x, 50, 19, 5), 640, 480) for x in (5, 300)] == ["reject", "log"]
-    middle = Simulator(parse_scene(f"{LINE}&margin=0"))._sensor.lens.column(320)
-    assert abs(middle - 320) > 10
+    middle = Simulator(parse_scene(f"{LINE}&margin=300")).edges(0)[0]  # where 150 mm is seen
+    assert abs(middle - 300) > 10
     assert [zone.action_on_box(box(round(middle) + x, 50, 5, 5), 640, 480) for x in (-7, -3)] == ["ignore", "reject"]
 
 
