@@ -35,7 +35,7 @@ _MEASURED = 2.0  # the certainty, in 1 / square pixels, of a block that holds a 
 _MAX_SPREAD = 2.0  # times the smoothings, where the motifs lie far apart
 _EDGE_SLACK = 0.25  # pixels by which an edge of the print may lie off, besides what training shows
 _LEAST_STRAY = 0.012  # as a contrast: less is under the texture detector's floors, and need not be scaled down
-_KNEE = 4.0  # times what good material strays by
+_KNEE, _MAX_KNEE = 4.0, 0.15  # times what good material strays by; and as a contrast, since a weave is no edge
 
 
 class View(NamedTuple):
@@ -148,4 +148,4 @@ def with_learnt_scale(views: Sequence[View], white: float, repeat: Repeat) -> Re
     usual = np.median(strays / level, axis=(0, 1)).clip(_LEAST_STRAY)
     strays = np.hypot(strays, _EDGE_SLACK * blur_around(blur_around(slopes, 0.7) ** 2, 0.7) ** 0.5)
     scale = np.asarray(np.maximum(level, strays / usual), np.float32)
-    return replace(repeat, scale=scale, knee=_KNEE * float(usual.mean()))
+    return replace(repeat, scale=scale, knee=min(_KNEE * float(usual.mean()), _MAX_KNEE))

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from inspector_models.area import Area, select_area
-from inspector_models.boxes.shapes import regions_of
+from inspector_models.boxes.shapes import rectangle, regions_of
 from inspector_models.detector import MIN_IMAGES, Detector, Finding, Lap, Tuning
 from inspector_models.errors import ModelError
 from inspector_models.exposure import check_exposure, empty_frame_fault
@@ -21,7 +21,7 @@ from inspector_models.pixels import with_channels
 from inspector_models.prints.lattice import NoRepeatError
 from inspector_models.prints.learning import learn_repeat
 from inspector_models.prints.margins import blank_margins, sides_with_edges, with_margins
-from inspector_models.prints.registration import measure_light, register
+from inspector_models.prints.registration import measure_light, register, stretch_of
 from inspector_models.prints.removal import LEVEL, Unprinted, remove_print
 from inspector_models.prints.repeat import BLOCK, Repeat, coarse_image
 from inspector_models.prints.repeating_faults import Averaged, RepeatLimit
@@ -92,6 +92,8 @@ class PrintDetector(Detector):
         found = register(coarse_image(part, white), part.shape, self.repeat_, area.inside)
         if found.match < _MIN_MATCH * self.repeat_.usual_match:
             raise ModelError(empty_frame_fault(part, bit_depth) or "another material: the print was not found")
+        if (stretch := stretch_of(found.warp, self.repeat_)) > self.repeat_.most_stretch:
+            raise ModelError(f"another material: the print's repeat differs by {stretch:.0%} from that of training")
         light = measure_light(found, self.repeat_)
         lap("finding the print")
         plain = remove_print(part, white, found.warp, light, self.repeat_)
@@ -127,7 +129,7 @@ class PrintDetector(Detector):
         crowded = (finding.fault or "").startswith(_OTHER_TEXTURE)
         if (finding.fault and not crowded) or (finding.score or 0) * tuning.sensitivity > 1:
             return finding
-        x, y, width, _ = area.rectangle
+        x, y, width, height = area.rectangle
         judged = Finding(0.0, edges=(x, x + width), inspected=area.outlines) if crowded else finding
         averaged = Averaged.of(frame, _inspected_blocks(judged, frame, area), self.repeat_)
         score, shapes = self.limit_.score(averaged), []
@@ -135,6 +137,9 @@ class PrintDetector(Detector):
             shapes = self.limit_.shapes(averaged, frame, self.repeat_)
         elif crowded:
             shapes = self.limit_.spot_shapes(averaged)
+        elif (score := max(score, frame.light.paler / self.limit_.paler)) * tuning.sensitivity > 1:
+            left, right = judged.edges or (x, x + width)
+            shapes = [rectangle(left - x, 0, right - x, height, score)]
         lap("faults in every repeat")
         if shapes:
             regions = regions_of(
@@ -149,7 +154,7 @@ class PrintDetector(Detector):
         return self.texture_._alarm_level()
 
     def _set_alarm_level(self, tail: Tail, threshold: float) -> None:
-        self.limit_ = replace(self.limit_, contrast=self.limit_.contrast * threshold / self.texture_.model_.threshold)
+        self.limit_ = self.limit_.raised(threshold / self.texture_.model_.threshold)
         self.texture_ = copy(self.texture_)
         self.texture_._set_alarm_level(tail, threshold)
 

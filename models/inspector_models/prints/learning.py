@@ -9,12 +9,13 @@ import numpy as np
 from inspector_models.kernels import Pixels
 from inspector_models.prints.averaging import middle, refined, views_of, with_learnt_scale, with_usual_contrast
 from inspector_models.prints.lattice import MIN_REPEAT, NoRepeatError
-from inspector_models.prints.registration import register
+from inspector_models.prints.registration import register, stretch_of
 from inspector_models.prints.repeat import BLOCK, Repeat, coarse_image
 from inspector_models.prints.search import find_repeat
 
 _SEARCHED_SIDE = 2048  # pixels in the middle of an image that are searched for the repeat
 _FEW = 5  # images on which a lattice is tried
+_MIN_STRETCH_LIMIT, _STRETCH_ROOM = 0.08, 2.0  # a share of the repeat; and times the stretch of training
 _CONTRAST_ROOM = 1.08  # times the range of the training images' contrasts, and more where that is wide
 
 _NONE = (
@@ -54,4 +55,6 @@ def learn_repeat(whole: Sequence[Pixels], bit_depth: int, inside: Pixels | None 
     some = whole[:: 1 + len(whole) // _FEW]
     match = np.median([register(coarse_image(image, white), image.shape, repeat, inside).match for image in some])
     repeat = with_usual_contrast(with_learnt_scale(views, white, repeat), [view.found for view in views])
+    stretches = sorted(stretch_of(view.found.warp, repeat) for view in views)
+    repeat = replace(repeat, most_stretch=max(_MIN_STRETCH_LIMIT, _STRETCH_ROOM * stretches[-2:][0]))
     return replace(repeat, usual_match=float(match), least_contrast=least / room, most_contrast=most * room)

@@ -141,6 +141,7 @@ class Light(NamedTuple):
     gains: Plane  # (rows, columns, channels), at the middles of the blocks and of one more block on each side
     contrast: float
     on_print: Plane  # for each block, 1 unless it is far too dark or bright
+    paler: float  # the share by which the frame's own contrast falls short of `contrast`, which has a lower limit
 
     def over(self, shape: tuple[int, ...], side: int) -> Plane:
         """The gain at each sample of an image of this `shape`, which has `side` samples to a block."""
@@ -165,8 +166,8 @@ def coarse_contrast(found: Registration, repeat: Repeat) -> float:
 
 def measure_light(found: Registration, repeat: Repeat) -> Light:
     """The gains are medians over five blocks each way, so that they follow the lamp and not a defect."""
-    contrast = coarse_contrast(found, repeat) / repeat.usual_contrast
-    contrast = min(max(contrast, repeat.least_contrast), repeat.most_contrast)
+    measured = coarse_contrast(found, repeat) / repeat.usual_contrast
+    contrast = min(max(measured, repeat.least_contrast), repeat.most_contrast)
     gains, strong = _gains(found, repeat, contrast)
     usual = _median(gains[strong]) if strong.any() else gains[0, 0]
     plausible = np.all((gains * GAIN_RANGE > usual) & (gains < GAIN_RANGE * usual), axis=2, keepdims=True)
@@ -175,7 +176,17 @@ def measure_light(found: Registration, repeat: Repeat) -> Light:
         columns = printed_span(found, on_print, 0)
         gains = gains.take(np.arange(gains.shape[1]).clip(columns.start, columns.stop - 1), axis=1)
     smooth = _carried_on(cv2.blur(_carried_on(cv2.medianBlur(gains, 5)), (3, 3))[1:-1, 1:-1])
-    return Light(np.atleast_3d(np.maximum(smooth, 1e-3)), contrast, on_print)
+    return Light(np.atleast_3d(np.maximum(smooth, 1e-3)), contrast, on_print, max(1 - measured / contrast, 0))
+
+
+def stretch_of(warp: Floats, repeat: Repeat) -> float:
+    """The largest share by which a step of the repeat is longer or shorter than usual, over the frame's middle half."""
+    top, left = (side // 4 for side in warp.shape[:2])
+    inner = warp[top : len(warp) - top, left : warp.shape[1] - left]
+    across, down = (inner[:, -1] - inner[:, 0]).mean(axis=0), (inner[-1] - inner[0]).mean(axis=0)
+    slopes = np.array([across / (inner.shape[1] - 1), down / (len(inner) - 1)]).T / BLOCK
+    steps = repeat.steps[:, : 1 if repeat.striped else 2]
+    return float(np.abs(np.hypot(*(steps + slopes @ steps)) / np.hypot(*steps) - 1).max())
 
 
 def printed_span(found: Registration, on_print: Plane, axis: int) -> slice:

@@ -66,6 +66,7 @@ class Repeat:
     usual_contrast: float = 1.0  # see `coarse_contrast`
     least_contrast: float = 0.5  # times the usual: a frame is followed this far, and a paler print is a defect
     most_contrast: float = 2.0
+    most_stretch: float = 1.0  # see `stretch_of`; more is the same print at another size
     knee: float = 10.0  # a scaled difference past this is more than an edge strays by, and the rest counts in full
     left_gap: int = 0  # see `margins.py`; 0 where the print runs out of the frame on that side
     right_gap: int = 0

@@ -5,7 +5,7 @@ left of a frame is averaged over its repeats. The cloth's own texture cancels, a
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import cv2
@@ -55,6 +55,10 @@ class RepeatLimit:
     contrast: float  # past which a mean over the repeats is a fault
     samples: float  # in such a mean, in the training images
     spot: float  # the contrast past which one sample is a fault
+    paler: float = 0.04  # see `Light.paler`; more is a fault of the whole frame
+
+    def raised(self, factor: float) -> Self:
+        return replace(self, contrast=self.contrast * factor, paler=self.paler * factor)
 
     @classmethod
     def fit(cls, good: Sequence[Averaged]) -> Self:

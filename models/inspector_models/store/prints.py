@@ -23,6 +23,7 @@ _REPEAT = {
     "print.steps": ("steps", ArraySpec(np.float64, (2, 2), -_MAX_STEP, _MAX_STEP)),
     "print.picture": ("picture", ArraySpec(np.float32, _TILE, 1e-6, 10)),
     "print.scale": ("scale", ArraySpec(np.float32, _TILE, 1e-6, 1e6)),
+    "print.stretch": ("most_stretch", ArraySpec(np.float64, (), 0.01, 10)),
     "print.knee": ("knee", ArraySpec(np.float64, (), 1e-6, 1e6)),
     "print.smoothing": ("smoothing", ArraySpec(np.float64, (), 0.5, 10)),
     "print.match": ("usual_match", ArraySpec(np.float64, (), 0, 2)),
@@ -34,6 +35,7 @@ _REPEAT = {
 }
 _LIMIT = {
     "print.limit.contrast": ("contrast", ArraySpec(np.float64, (), 1e-6, 1e6)),
+    "print.limit.paler": ("paler", ArraySpec(np.float64, (), 1e-6, 1e6)),
     "print.limit.spot": ("spot", ArraySpec(np.float64, (), 1e-6, 1e6)),
     "print.limit.samples": ("samples", ArraySpec(np.float64, (), 1, 1e9)),
 }

@@ -193,3 +193,14 @@ def test_one_real_part_in_each_frame_is_no_print(data, name):
     paths = sorted((data / "parts" / name / "train" / "good").iterdir())[:10]
     with pytest.raises(NoRepeatError):
         create_detector("prints").fit([cv2.imread(str(path), 0) for path in paths])
+
+
+def test_the_same_check_at_another_size_is_never_good():
+    (pixels,) = cloth(1, print="checks", colour=True, print_repeat=76, width=480, height=360)
+    assert "repeat differs by 1" in trained(print="checks", colour=True).inspect(pixels).fault
+
+
+def test_thin_lines_that_are_pale_throughout_are_a_defect():
+    article, detector = trained_on_random("pinstripes", 7)
+    pixels = article.frame(60)[0]
+    assert detector.inspect(cv2.addWeighted(pixels, 0.75, cv2.blur(pixels, (83, 83)), 0.25, 0)).regions

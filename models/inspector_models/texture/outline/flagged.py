@@ -10,6 +10,7 @@ from inspector_models.kernels import Plane
 from inspector_models.texture.channels import CELL, LINE_LAG, FeatureChannel
 
 _HALO, _HALO_REACH = 0.25, 3.0  # cells under this share of a defect's score are its halo, to this many reaches out
+_NEARLY = 0.85  # of the strongest cell's score
 
 
 def _reach(channel: FeatureChannel, opposite: bool) -> tuple[float, float, float, float]:
@@ -43,13 +44,21 @@ class FlaggedCells:
         reaches = [table[order[flagging[:, order].argmax(axis=1)]] for table, order in _reaches(channels)]
         self._reaches = np.stack(reaches, axis=1)
         sides = np.array([channel.side if channel.kind == "tone" else -1 for channel in channels])
-        self._tones = sides[seen.argmax(axis=1)]
+        line_sides = np.array([channel.side if channel.kind == "line" else -1 for channel in channels])
+        self._tones, self._lines = (each[seen.argmax(axis=1)] for each in (sides, line_sides))
+        self._first = 0
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def strongest(self) -> tuple[int, int]:
-        index = self._scores.argmax()
+        """The cell to outline next. A dark line beside a bright spot that is nearly as strong is its halo."""
+        index = int(self._scores.argmax())
+        if (side := self._lines[index]) >= 0:
+            beside = np.maximum(abs(self.rows - self.rows[index]), abs(self.columns - self.columns[index])) <= 1
+            spots = self._scores * (beside & (self._tones == 1 - side))
+            index = int(spots.argmax()) if spots.max() >= _NEARLY * self._scores[index] else index
+        self._first = index
         return int(self.rows[index]), int(self.columns[index])
 
     def drop_explained(self, shape: Shape, side: int | None) -> None:
@@ -60,6 +69,6 @@ class FlaggedCells:
         beyond[(self._scores < _HALO * shape.score) & (self._tones != side)] /= _HALO_REACH
         reaches = self._reaches.max(axis=1) if side is None else self._reaches[:, side]
         kept = np.asarray((beyond > reaches).any(axis=1))
-        kept[self._scores.argmax()] = False
+        kept[self._first] = False
         self.rows, self.columns, self._scores = self.rows[kept], self.columns[kept], self._scores[kept]
-        self._reaches, self._tones = self._reaches[kept], self._tones[kept]
+        self._reaches, self._tones, self._lines = self._reaches[kept], self._tones[kept], self._lines[kept]
