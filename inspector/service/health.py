@@ -24,6 +24,7 @@ class CameraHealth:
     def __init__(self, camera: CameraSupervisor) -> None:
         self._camera = camera
         self._readings = deque([self._read()], maxlen=READINGS_KEPT)
+        self._last_inspection = self._readings[0]  # the first reading after the newest inspected frame
         self._rate = 0.0
         self._speed: float | None = None
 
@@ -31,6 +32,8 @@ class CameraHealth:
         """Take a reading, and from it the frame rate and the web's speed. Call it once a second."""
         old, new = self._readings[-1], self._read()
         self._readings.append(new)
+        if new.inspected != old.inspected:
+            self._last_inspection = new
         self._rate = round((new.inspected - old.inspected) / (new.time - old.time), 2)
         if old.roll != new.roll or old.position_mm is None or new.position_mm is None:
             return  # positions of different rolls say nothing of the speed, which stays as it was
@@ -47,9 +50,11 @@ class CameraHealth:
             return camera.failure.error
         if camera.is_stalled:
             return "its process does not answer"
-        # One bad frame is only a gap. A fault is bad frames in two seconds in a row, or nothing but bad frames.
+        # One bad frame is only a gap, however slow the line. A fault is bad frames in two seconds in a row, or a
+        # second bad frame with no inspected one between. It ends by itself, since the PLC may have stopped the line.
         recent = [reading.faults for reading in self._readings][-3:]
-        if len(set(recent)) == 3 or (new.faults > old.faults and new.inspected == old.inspected):
+        in_a_row = new.faults - self._last_inspection.faults if new.inspected == old.inspected else 0
+        if len(set(recent)) == 3 or (new.faults > old.faults and in_a_row > 1):
             what = "not all material is" if new.skips > old.skips else "frames are not"
             return f"{what} being inspected: {camera.journal.totals.last_fault}"
         return None

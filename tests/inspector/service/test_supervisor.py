@@ -12,6 +12,7 @@ from inspector.feed.settings import FeedSettings
 from inspector.pipeline.verdict import Verdict
 from inspector.service import losses, protocol, supervisor, watchdog
 from inspector.service.camera_journal import OpenRoll
+from inspector.service.health import CameraHealth
 from inspector.settings.cameras import ArticleSettings, CameraSettings
 from tests.support.service import select
 
@@ -139,3 +140,19 @@ def test_a_frame_belongs_to_the_roll_in_which_it_was_captured(bench):
         bench.lock.wait(0.01)
     camera.journal.set_roll(None)
     assert [(roll.roll, roll.frames) for roll in bench.events("roll") if roll.state == "ended"] == [("A", 2), ("B", 3)]
+
+
+def test_on_a_slow_line_one_empty_frame_is_no_fault_and_two_in_a_row_are_one_that_ends(bench):
+    bench.start()
+    health = CameraHealth(bench.camera)
+
+    def faults_after(number, outcome):
+        """The fault in each of the five seconds until the next part."""
+        reason = "the frame is blank" if outcome == "uninspected" else None
+        bench.report(protocol.Results([Verdict(number, time.time(), "sim://", outcome, 200, 100, reason=reason)]))
+        return [health.update() or health.fault for _ in range(5)]
+
+    for number, outcome in enumerate(["good", "uninspected", "good", "uninspected"]):
+        assert not any(faults_after(number, outcome))
+    assert faults_after(4, "uninspected") == ["frames are not being inspected: the frame is blank"] * 3 + [None] * 2
+    assert not any(faults_after(5, "good") + faults_after(6, "uninspected"))
