@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 
 import cv2
@@ -13,6 +14,7 @@ from inspector.feed.journal import Journal
 from inspector.service.service import Service
 from inspector.settings.loading import check_table
 from inspector_drivers.opening import open_source
+from inspector_drivers.simulator import PartScene, PartSimulator
 from tests.support.service import SMALL_CLOTH, account_for_frames, check_journal, select
 
 UNLIKE = {"time", "since", "until", "id", "merged_into", "journal", "seq"}
@@ -98,3 +100,13 @@ def test_the_demo_shows_defects_and_leaves_nothing_behind(cli, tmp_path):
     result = cli("demo", cwd=tmp_path, env=os.environ | {"TMPDIR": str(tmp_path)})
     assert result.stdout.count("defect in frame") >= 5
     assert not list(tmp_path.iterdir())
+
+
+def test_the_demo_of_parts_gives_each_label_a_verdict_and_boxes_each_defective_one(cli, tmp_path):
+    lines = cli("demo", "--parts", cwd=tmp_path).stdout
+    verdicts = {int(frame): verdict for frame, verdict in re.findall(r"part +(\d+): (\w+)", lines)}
+    labels = PartSimulator(PartScene("label", frames=20, seed=1))
+    defective = {frame for frame in range(20) if labels.truth(frame)}
+    assert 0 < len(defective) < 20
+    assert verdicts == {frame: "defective" if frame in defective else "good" for frame in range(20)}
+    assert set(map(int, re.findall(r"defect in frame +(\d+)", lines))) == defective
