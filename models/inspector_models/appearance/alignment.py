@@ -60,19 +60,20 @@ class _Level:
         return [Pose(np.linalg.inv(scaling) @ matrix @ scaling, likeness) for matrix, likeness in poses]
 
     def _fit(self, edges: Plane, matrix: Matrix) -> Pose:
+        expected = float(np.linalg.norm(self._values)) + 1e-6
         for _ in range(_FIT_STEPS):
             x, y = (matrix[:2] @ self._points).astype(np.float32)[:, None]
             seen = cv2.remap(edges, x, y, cv2.INTER_LINEAR)[0]
-            size, expected = float(np.linalg.norm(seen)) + 1e-6, float(np.linalg.norm(self._values)) + 1e-6
+            size = float(np.linalg.norm(seen)) + 1e-6
             likeness = float(seen @ self._values) / size / expected
             errors = seen * (expected / size) - self._values
             weighted = self._slopes / (1 + (errors / (3 * np.abs(errors).mean() + 1e-6)) ** 2)  # a defect pulls little
             curvature = weighted @ self._slopes.T
-            step = np.linalg.solve(curvature + np.diag(1e-4 * curvature.diagonal() + 1e-6), weighted @ errors).reshape(
-                2, 3
-            )
-            moved = matrix @ np.linalg.pinv(np.eye(3) + np.vstack([step, np.zeros(3)]))
-            if np.abs(np.log(np.linalg.svd(moved[:2, :2], compute_uv=False) + 1e-9)).max() > math.log(_MAX_STRETCH):
+            damped = curvature + np.diag(1e-4 * curvature.diagonal() + 1e-6)
+            step = cv2.solve(damped, (weighted @ errors)[:, None])[1].reshape(2, 3)
+            moved = matrix @ cv2.invert(np.eye(3) + np.vstack([step, np.zeros(3)]))[1]
+            [[most], [least]] = cv2.SVDecomp(moved[:2, :2], flags=cv2.SVD_NO_UV)[0]
+            if most > _MAX_STRETCH or least < 1 / _MAX_STRETCH:
                 break
             matrix = moved
             if np.abs(step @ self._points).max() < _SETTLED:

@@ -100,14 +100,20 @@ class AppearanceDetector(Detector):
         return {"weights": self.model_.network}
 
     def warm_up(self) -> None:
-        self.model_.network.describe(for_network(np.zeros((MIN_SIDE, MIN_SIDE, 3), np.uint8)))
+        self.model_.network.describe(for_network(np.zeros((MIN_SIDE, MIN_SIDE, 3), np.uint8), self.model_.coarse))
 
     def facts(self) -> dict[str, Any]:
         model = self.model_
-        return {"aligned": model.reference is not None, "false_alarm_rate": model.tail.rate(model.threshold)}
+        return {
+            "aligned": model.reference is not None,
+            "background": model.patches.background.exists,
+            "false_alarm_rate": model.tail.rate(model.threshold),
+        }
 
     def sentences(self) -> Iterator[str]:
         yield "Each place in a frame is compared with the most similar places in the good images."
+        if self.model_.patches.background.exists:
+            yield "The part lies on a background, where marks and crumbs count less."
         if self.model_.reference is None:
             yield "The good images do not align, so faults in small print, and tiny defects, may be missed."
         else:

@@ -16,6 +16,7 @@ _DARKER, _BRIGHTER, _FLATTER, _SOFTER = 0.4, 2.5, 0.35, 0.65
 _SLACK = 0.8
 _CLEAN_SHARE = 0.7  # of the sharpness; where less is left without the noise, the clean sharpness is unsteady
 _BLACK, _CLIPPED = 15, 250  # grey levels
+_COLOURED = 1.0  # grey levels; good images with less colour are as good as grey
 _MEDIAN_SQUARE = 0.455  # of a standard normal variable
 _NOISE_MARGIN = 1.2  # on its variance, since resizing leaves noise uneven, with a longer tail
 
@@ -26,13 +27,14 @@ _MISSING = 0.1  # of the least share in a good image
 
 
 class Look(NamedTuple):
-    """An image in five numbers."""
+    """An image in six numbers."""
 
     brightness: float
     contrast: float  # relative to the brightness
     sharpness: float  # the steepness of its strongest edges, relative to that at a quarter of the size
     clean_sharpness: float  # the same without the sensor's noise, which a defocused frame has too
     coarse_sharpness: float  # the steepness at half the size, where noise is weak, relative to the brightness
+    colourfulness: float  # the mean difference between a pixel's channels, in grey levels
 
     @property
     def is_noisy(self) -> bool:
@@ -47,7 +49,8 @@ class Look(NamedTuple):
         brightness = float(np.percentile(quarter, 99)) + 1
         (fine, clean), (middle, _), (coarse, _) = map(_steepness, (full, half, quarter))
         contrast, coarse = float(quarter.std()) / brightness, coarse + 1e-3
-        return cls(brightness, contrast, fine / coarse, clean / coarse, middle / brightness)
+        colourfulness = float(cv2.absdiff(image[::8, ::8, 1:], image[::8, ::8, :2]).mean())
+        return cls(brightness, contrast, fine / coarse, clean / coarse, middle / brightness, colourfulness)
 
 
 def _steepness(plane: Plane) -> tuple[float, float]:
@@ -86,6 +89,10 @@ class Envelope:
             return "the frame is blank, or shows no part"
         if look.brightness > _BRIGHTER * high.brightness:
             return "the frame is far too bright"
+        if look.colourfulness == 0 and low.colourfulness > _COLOURED:
+            return (
+                "the frame is grey, but the model was trained in colour: take frames in colour, or train on grey ones"
+            )
         if look.coarse_sharpness > high.coarse_sharpness:
             return None  # a soft stain on a plain surface lowers the other two, but defocus adds no edges
         # A blank label is as soft at half the size, so that measure counts only where noise may hide the truth.

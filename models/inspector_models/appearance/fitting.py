@@ -1,10 +1,12 @@
 """Learns a model from good images."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import cv2
 import numpy as np
 
+from inspector_models.appearance.background import Background
 from inspector_models.appearance.envelope import Contents, Envelope, Look
 from inspector_models.appearance.images import Image, Plane, for_network
 from inspector_models.appearance.model import Model
@@ -13,11 +15,12 @@ from inspector_models.appearance.painting import paint_defects
 from inspector_models.appearance.patch_model import Example, PatchModel, changed_patches
 from inspector_models.appearance.reference import Reference
 from inspector_models.appearance.thresholds import TIGHT_PIXEL_THRESHOLD, patch_threshold, pixel_threshold
+from inspector_models.appearance.weights import WIDTH
 from inspector_models.errors import ModelError
 from inspector_models.false_alarms import Tail
 
-_PAINTED_IMAGES = 40
-_SUSPECT_SCORE = 2.0  # a training image that scores this much against the others is taken to be defective
+_PAINTED_IMAGES = 60
+_SUSPECT_SCORE = 2.5  # a training image that scores this much against the others is taken to be defective
 _SUSPECT_SHARE = 0.15  # at most; where more are odd, the material itself varies
 
 
@@ -36,9 +39,13 @@ def fit_model(
         raise ModelError(f"the training images cannot be learnt: {next(iter(faults.values()))}")
     suspects = faults if len(faults) <= most else {}
 
-    small = {index: for_network(image) for index, image in enumerate(images) if index not in suspects}
-    features = {index: network.describe(image) for index, image in small.items()}
-    examples = _painted_examples(small, network)
+    usable = [index for index in range(len(images)) if index not in suspects]
+
+    @cache
+    def described(coarse: bool) -> tuple[dict[int, Plane], list[Example]]:
+        small = {index: for_network(images[index], coarse) for index in usable}
+        features = {index: network.describe_blended(image) for index, image in small.items()}
+        return features, _painted_examples(small, network)
 
     def peak(scores: Plane) -> float:
         return float(
@@ -51,26 +58,33 @@ def fit_model(
 
     def fit_on(kept: list[int]) -> tuple[Model, dict[int, float]]:
         """The model of these images, and the score of each against the others."""
-        own = [each._replace(source=kept.index(each.source)) for each in examples if each.source in kept]
-        patches, patch_scores, painted_scores = PatchModel.fit([features[index] for index in kept], own)
         reference, deviations = Reference.fit([images[index] for index in kept]) or (None, [None] * len(kept))
-        patch_peaks = np.array([peak(scores) for scores in patch_scores])
         pixel_peaks = np.array([0 if each is None else peak(each) for each in deviations])
         always_aligns = reference is not None and reference.always_aligns
         on_pixels = pixel_threshold(pixel_peaks[pixel_peaks > 0] if pixel_peaks.any() else pixel_peaks, always_aligns)
+        backed = always_aligns and on_pixels <= TIGHT_PIXEL_THRESHOLD
+
+        features, examples = described(backed)
+        good = [features[index] for index in kept]
+        own = [each._replace(source=kept.index(each.source)) for each in examples if each.source in kept]
+        background = Background.fit(good) if inside is None else Background.none(WIDTH)  # a mask says what counts
+        patches, patch_scores, painted_scores = PatchModel.fit(good, own, background)
+        patch_peaks = np.array([peak(scores) for scores in patch_scores])
         painted = [each for example, scores in zip(own, painted_scores, strict=True) for each in example.peaks(scores)]
-        on_patches = patch_threshold(patch_peaks, painted, backed=always_aligns and on_pixels <= TIGHT_PIXEL_THRESHOLD)
+        on_patches = patch_threshold(patch_peaks, painted, backed)
+
         envelope = Envelope.fit([looks[index] for index in kept])
-        contents = Contents.fit([patches.bank.project(features[index]) for index in kept])
+        contents = Contents.fit([patches.bank.project(each) for each in good])
         scores = np.maximum(patch_peaks / on_patches, pixel_peaks / on_pixels)
-        model = Model(colour, network, envelope, patches, contents, on_patches, reference, on_pixels, Tail.fit(scores))
+        tail = Tail.fit(scores)
+        model = Model(colour, network, backed, envelope, patches, contents, on_patches, reference, on_pixels, tail)
         return model, dict(zip(kept, scores, strict=True))
 
-    model, scores = fit_on(list(small))
+    model, scores = fit_on(usable)
     worst = sorted(scores, key=lambda index: -scores[index])[: most - len(suspects)]
     if odd := [index for index in worst if scores[index] > _SUSPECT_SCORE]:
         suspects |= {index: f"it is unlike the others (score {scores[index]:.1f})" for index in odd}
-        model, scores = fit_on([index for index in small if index not in odd])
+        model, scores = fit_on([index for index in usable if index not in odd])
     return model, suspects, scores
 
 
@@ -78,6 +92,6 @@ def _painted_examples(images: dict[int, Image], network: Network) -> list[Exampl
     random, examples = np.random.default_rng(0), []
     for source in np.resize(list(images), _PAINTED_IMAGES).tolist():
         painted = paint_defects(images[source], random)
-        features = network.describe(painted)
+        features = network.describe_blended(painted)
         examples.append(Example(source, features, changed_patches(images[source], painted, features.shape)))
     return examples

@@ -12,6 +12,7 @@ Image = NDArray[np.uint8]  # BGR
 Plane = NDArray[np.float32]
 
 PATCHES = 24 * 24  # that the network sees of a frame, whatever its size and shape
+COARSE_PATCHES = 16 * 16  # instead, where a tight aligned comparison finds the small defects; a third of the time
 DETAIL_PIXELS = 512 * 512  # at most, in the aligned comparison and in the score map
 MIN_SIDE = 16  # pixels of the inspected area
 
@@ -31,10 +32,11 @@ def for_detail(image: Image) -> Image:
     return image if factor >= 1 else resized(image, *(max(round(side * factor), MIN_SIDE) for side in (rows, columns)))
 
 
-def for_network(image: Image) -> Image:
-    """`image` as about `PATCHES` whole patches, in nearly its own proportions."""
-    factor = math.sqrt(PATCHES / (image.shape[0] * image.shape[1]))
-    rows, columns = (min(max(round(side * factor), 2), PATCHES // 2) for side in image.shape[:2])
+def for_network(image: Image, coarse: bool = False) -> Image:
+    """`image` as about `PATCHES` or `COARSE_PATCHES` whole patches, in nearly its own proportions."""
+    patches = COARSE_PATCHES if coarse else PATCHES
+    factor = math.sqrt(patches / (image.shape[0] * image.shape[1]))
+    rows, columns = (min(max(round(side * factor), 2), patches // 2) for side in image.shape[:2])
     return resized(image, rows * PATCH, columns * PATCH)
 
 

@@ -26,6 +26,7 @@ class Judgement(NamedTuple):
 class Model:
     colour: bool
     network: Network
+    coarse: bool  # whether the network sees fewer patches
     envelope: Envelope
     patches: PatchModel
     contents: Contents
@@ -45,7 +46,7 @@ class Model:
         if fault := self.envelope.fault(Look.of(image)):
             raise ModelError(fault)
         lap("exposure and focus")
-        features = self.network.describe(for_network(image))
+        features = self.network.describe_blended(for_network(image, self.coarse))
         lap("network")
         patch_scores = rescore(features, self.patches.score(features) / (self.patch_threshold * self.threshold))
         missing = self.contents.fault(self.patches.bank.project(features))

@@ -1,4 +1,4 @@
-"""Novelty: how far each patch lies from the good patches that are most like it."""
+"""Finds the good patches that are most like each patch of a frame."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,6 @@ from inspector_models.appearance.images import Plane
 
 SEARCH_AXES = 63  # the main axes of the features, along which neighbours are sought
 NEIGHBOURS = 3  # each from another image, so that one flawed training image cannot excuse a defect
-_SHRINKAGE = 0.01  # of the mean variance, added in every direction before whitening
 
 
 def rows_of(features: Plane) -> Plane:
@@ -70,18 +69,3 @@ class PatchBank:
         images = np.argsort(-closeness, axis=0, kind="stable")[:NEIGHBOURS]
         expected = self.codes[images, nearest[images, patches]].mean(axis=0, dtype=np.float32) * self.step + self.centre
         return np.asarray(features - expected.reshape(features.shape), np.float32)
-
-
-def fit_whiteners(residuals: Sequence[Plane], folds: NDArray[np.intp]) -> tuple[Plane, list[Plane]]:
-    """The whitener of all good images' residuals, and for each fold one that has not seen that fold's images.
-
-    Good patches differ mostly along a few directions, such as light and pose, which then count little.
-    """
-    covariances = np.stack([rows_of(each).T @ rows_of(each) / len(rows_of(each)) for each in residuals])
-    held_out = [whitener(covariances[folds != fold].mean(axis=0), _SHRINKAGE) for fold in range(folds.max() + 1)]
-    return whitener(covariances.mean(axis=0), _SHRINKAGE), held_out
-
-
-def novelty(residuals: Plane, whitening: Plane) -> Plane:
-    """The Mahalanobis length of each patch's residual, (rows, columns)."""
-    return np.asarray(np.linalg.norm(rows_of(residuals) @ whitening, axis=1).reshape(residuals.shape[:2]), np.float32)

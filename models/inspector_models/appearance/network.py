@@ -1,7 +1,8 @@
 """Runs DINOv2-small under ONNX Runtime. The graph is built here from plain arrays, so a model file holds no program."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import cv2
@@ -12,7 +13,9 @@ from inspector_models.appearance.images import Image, Plane
 from inspector_models.appearance.weights import PATCH, WIDTH, Weights, merge_weights, quantise
 
 BLOCKS = 8  # of 12. The later ones cost time, and did not find more
+BLENDED_BLOCK = -3  # counted from the last, which is -1. It sees more of the texture, and the last more of the shape
 _HEADS = 6
+_SHAPES_KEPT = 4  # of images, whose offsets are kept
 _FUSED = "com.microsoft"  # the domain of ONNX Runtime's own operators
 
 
@@ -23,13 +26,15 @@ class _Graph:
         self._weights, self._nodes, self._used = weights, list[Any](), set[str]()
         self.layer_inputs: dict[str, str] = {}
         tokens = self._node("Add", self._node("MatMul", "patches", "patch.weight"), "offsets")
+        after_blocks = []
         for block in range(sum(name.endswith(".qkv.weight") for name in weights)):
             qkv = self._multiple("Split", [self._layer(f"{block}.qkv", tokens)], 3, axis=2, num_outputs=3)
             attended = self._node("MultiHeadAttention", *qkv, num_heads=_HEADS, domain=_FUSED)
             tokens = self._node("Add", tokens, self._layer(f"{block}.mix", attended))
             hidden = self._node("Gelu", self._layer(f"{block}.up", tokens), domain=_FUSED)
             tokens = self._node("Add", tokens, self._layer(f"{block}.down", hidden))
-        self.output = self._scaled("output", tokens)
+            after_blocks.append(tokens)
+        self.outputs = [self._scaled("output", after_blocks[block]) for block in (-1, BLENDED_BLOCK)]
 
     def session(self, outputs: list[str]) -> Any:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this once, as it loads
@@ -75,21 +80,25 @@ class _Graph:
         return self._node("Add", self._node("MatMul", values, weight), bias)
 
 
-def _inputs(weights: Weights, image: Image) -> dict[str, Plane]:
-    """Each token's pixels, and what is added to their projection. The first is the class token, which has no pixels.
+def _inputs(image: Image, offsets: Callable[[int, int], Plane]) -> dict[str, Plane]:
+    """Each token's pixels, and what is added to their projection. The first is the class token, which has no pixels."""
+    rows, columns = image.shape[0] // PATCH, image.shape[1] // PATCH
+    patches = image.reshape(rows, PATCH, columns, 3 * PATCH).swapaxes(1, 2).reshape(rows * columns, -1)
+    return {"patches": np.pad(patches, ((1, 0), (0, 0))).astype(np.float32)[None], "offsets": offsets(rows, columns)}
+
+
+def _offsets(weights: Weights, rows: int, columns: int) -> Plane:
+    """The class token, and each patch's bias and position, (1, tokens, WIDTH).
 
     No float32 product is left to NumPy. Its last bit depends on the BLAS kernel, and rounding to 8 bits, layer after
     layer, turns that into several per cent of a score.
     """
-    rows, columns = image.shape[0] // PATCH, image.shape[1] // PATCH
-    patches = image.reshape(rows, PATCH, columns, 3 * PATCH).swapaxes(1, 2).reshape(rows * columns, -1)
     table = weights["positions"]
     down, across = (
         cv2.resize(np.eye(len(table)), (len(table), count), interpolation=cv2.INTER_CUBIC) for count in (rows, columns)
     )
     positions = (across @ np.tensordot(down, table, 1)).reshape(-1, WIDTH)
-    offsets = np.concatenate([weights["class_token"], positions + weights["patch.bias"]], dtype=np.float32)
-    return {"patches": np.pad(patches, ((1, 0), (0, 0))).astype(np.float32)[None], "offsets": offsets[None]}
+    return np.concatenate([weights["class_token"], positions + weights["patch.bias"]], dtype=np.float32)[None]
 
 
 class Network:
@@ -98,7 +107,8 @@ class Network:
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
         graph = _Graph(weights)
-        self._session = graph.session([graph.output])
+        self._session = graph.session(graph.outputs)
+        self._offsets = lru_cache(_SHAPES_KEPT)(partial(_offsets, weights))
 
     def __reduce__(self) -> tuple[type[Self], tuple[Weights]]:
         """A session cannot be sent to another process, so there it is built again."""
@@ -109,12 +119,22 @@ class Network:
         """The first `BLOCKS` blocks in 8-bit arithmetic, balanced for images like `example`."""
         weights = merge_weights(published, BLOCKS)
         graph = _Graph(weights)
-        inputs = graph.session(list(graph.layer_inputs.values())).run(None, _inputs(weights, example))
+        inputs = graph.session(list(graph.layer_inputs.values())).run(
+            None, _inputs(example, partial(_offsets, weights))
+        )
         peaks = {layer: np.abs(seen[0]).max(axis=0) for layer, seen in zip(graph.layer_inputs, inputs, strict=True)}
         return cls(quantise(weights, peaks))
 
     def describe(self, image: Image) -> Plane:
         """Features of unit length, (rows, columns, WIDTH), of a BGR image whose sides are multiples of `PATCH`."""
-        features = self._session.run(None, _inputs(self.weights, image))[0][0, 1:]
-        features /= np.linalg.norm(features, axis=1, keepdims=True)
-        return np.asarray(features.reshape(image.shape[0] // PATCH, -1, WIDTH), np.float32)
+        return self._run(image)[0]
+
+    def describe_blended(self, image: Image) -> Plane:
+        """The mean of those features and of `BLENDED_BLOCK`'s. It finds more defects than either alone."""
+        last, earlier = self._run(image)
+        return np.asarray((last + earlier) / 2, np.float32)
+
+    def _run(self, image: Image) -> list[Plane]:
+        outputs = self._session.run(None, _inputs(image, self._offsets))
+        grids = [each[0, 1:].reshape(image.shape[0] // PATCH, -1, WIDTH) for each in outputs]
+        return [grid / np.sqrt(np.vecdot(grid, grid))[..., None] for grid in grids]

@@ -8,13 +8,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector_models.appearance.damage import damage, fit_damage
+from inspector_models.appearance.background import Background
 from inspector_models.appearance.images import Image, Plane, blurred
-from inspector_models.appearance.neighbours import PatchBank, fit_whiteners, novelty
+from inspector_models.appearance.measures import Moments, damage, fit_damage, fit_novelty, novelty
+from inspector_models.appearance.neighbours import PatchBank
 
 # In patches. Novelty is noisy, and is what finds wide defects; damage finds the small ones.
 _NOVELTY_BLUR, _DAMAGE_BLUR = 1.3, 0.35
-_SHARES = np.array([0.62, 0.38], np.float32)  # of novelty and damage in a patch's score
+_SHARES = np.array([0.55, 0.45], np.float32)  # of novelty and damage in a patch's score
 _FOLDS = 5
 _MARKED_CHANGE = 10  # grey levels, as the root mean square over a patch, from which it counts as defective
 
@@ -38,10 +39,10 @@ def changed_patches(good: Image, defective: Image, shape: tuple[int, ...]) -> ND
     return np.asarray(cv2.resize(squares, (shape[1], shape[0]), interpolation=cv2.INTER_AREA) > _MARKED_CHANGE**2)
 
 
-def _measure(features: Plane, residuals: Plane, whitening: Plane, damage_weights: Plane) -> Plane:
+def _measure(features: Plane, residuals: Plane, novelty_matrix: Plane, damage_weights: Plane) -> Plane:
     """Novelty and damage, (rows, columns, 2)."""
     maps = (
-        blurred(novelty(residuals, whitening), _NOVELTY_BLUR),
+        blurred(novelty(residuals, novelty_matrix), _NOVELTY_BLUR),
         blurred(damage(features, damage_weights), _DAMAGE_BLUR),
     )
     return np.dstack(maps)
@@ -49,41 +50,60 @@ def _measure(features: Plane, residuals: Plane, whitening: Plane, damage_weights
 
 @dataclass(frozen=True)
 class PatchModel:
-    """Scores are 0 on a typical good patch, and 1 at a typical good image's peak."""
+    """Scores are 0 on a typical good patch, and about 1 at a typical good image's peak."""
 
     bank: PatchBank
-    whitening: Plane
+    background: Background
+    novelty_matrix: Plane
     damage_weights: Plane
-    usual: Plane  # novelty and damage on a typical good patch
+    usual: Plane  # novelty and damage on a typical patch of a good part
     span: Plane  # and from there to their typical peaks
 
     @classmethod
-    def fit(cls, good: Sequence[Plane], examples: Sequence[Example]) -> tuple[Self, list[Plane], list[Plane]]:
-        """The model, and the scores of `good` and of `examples`, each by a model that has not seen that image."""
-        bank, folds = PatchBank.fit(good), np.arange(len(good)) % _FOLDS
+    def fit(
+        cls, good: Sequence[Plane], examples: Sequence[Example], background: Background
+    ) -> tuple[Self, list[Plane], list[Plane]]:
+        """The model, and the scores of `good` and of `examples`, each by a model that has not seen that image.
+
+        The examples are scored as if they lay on the part.
+        """
+        bank, folds = PatchBank.fit(good), min(_FOLDS, len(good))
         residuals = [bank.residuals(features, [index]) for index, features in enumerate(good)]
-        whitening, whitenings = fit_whiteners(residuals, folds)
-        marked = [
-            np.concatenate(
-                [features[:0, 0], *(each.features[each.marked] for each in examples if each.source == index)]
+        example_residuals = [bank.residuals(features, [source]) for source, features, _ in examples]
+        plain = [Moments.of(good[fold::folds], residuals[fold::folds]) for fold in range(folds)]
+        painted = [
+            Moments.of(
+                [each.features[each.marked & (each.source % folds == fold)] for each in examples],
+                [
+                    residual[each.marked & (each.source % folds == fold)]
+                    for each, residual in zip(examples, example_residuals, strict=True)
+                ],
             )
-            for index, features in enumerate(good)
+            for fold in range(folds)
         ]
-        weights, fold_weights = fit_damage(good, marked, folds)
 
-        def held_out(index: int, features: Plane, residual: Plane) -> Plane:
-            return _measure(features, residual, whitenings[folds[index]], fold_weights[folds[index]])
+        def learn(without: int | None) -> tuple[Plane, Plane]:
+            kept = [fold for fold in range(folds) if fold != without]
+            moments = [Moments.mean([each[fold] for fold in kept]) for each in (plain, painted)]
+            return fit_novelty(*moments), fit_damage(*moments)
 
-        of_good = [held_out(index, features, residuals[index]) for index, features in enumerate(good)]
-        of_examples = [held_out(index, features, bank.residuals(features, [index])) for index, features, _ in examples]
-        usual = np.median(np.concatenate([each.reshape(-1, 2) for each in of_good]), axis=0)
-        span = np.maximum(np.median([each.max(axis=(0, 1)) for each in of_good], axis=0) - usual, 1e-3)
-        model = cls(bank, whitening, weights, usual, span)
-        return model, list(map(model._combine, of_good)), list(map(model._combine, of_examples))
+        held_out = [learn(fold) for fold in range(folds)]
+        of_good = [_measure(each, residuals[index], *held_out[index % folds]) for index, each in enumerate(good)]
+        of_examples = [
+            _measure(features, residual, *held_out[source % folds])
+            for (source, features, _), residual in zip(examples, example_residuals, strict=True)
+        ]
+        weighted = [(each, background.weights(features)) for each, features in zip(of_good, good, strict=True)]
+        usual = np.median(np.concatenate([each[weights == 1] for each, weights in weighted]), axis=0)
+        peaks = [((each - usual) * weights[..., None]).max(axis=(0, 1)) for each, weights in weighted]
+        model = cls(bank, background, *learn(None), usual, np.maximum(np.median(peaks, axis=0), 1e-3))
+        scores = [model._combine(each) * weights for each, weights in weighted]
+        return model, scores, list(map(model._combine, of_examples))
 
     def score(self, features: Plane) -> Plane:
         """The score of each patch, (rows, columns)."""
-        return self._combine(_measure(features, self.bank.residuals(features), self.whitening, self.damage_weights))
+        measures = _measure(features, self.bank.residuals(features), self.novelty_matrix, self.damage_weights)
+        return self._combine(measures) * self.background.weights(features)
 
     def _combine(self, measures: Plane) -> Plane:
         return np.asarray(((measures - self.usual) / self.span) @ _SHARES, np.float32)

@@ -34,11 +34,12 @@ def read_pretrained(folder: str | Path | None = None) -> dict[str, NDArray[np.fl
 
 def _download() -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     if isinstance(cached := try_to_load_from_cache(REPOSITORY, FILE), str):
         return Path(cached)
     try:
+        get_hf_file_metadata(hf_hub_url(REPOSITORY, FILE), token=False)  # fails at once; a download would retry
         return Path(hf_hub_download(REPOSITORY, FILE, token=False))
     except Exception as error:  # the client lets the errors of its HTTP library through
         raise ModelError(f"cannot download the network's weights ({error}): {_WAY_OUT}") from error

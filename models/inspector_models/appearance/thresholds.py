@@ -10,7 +10,7 @@ _USUAL_SPREAD = (
     0.2  # of the peaks on most materials; twenty images give only a rough spread, so it is drawn towards this
 )
 _LEAST_SPREAD = 0.08  # near copies of one frame show less spread than a line will
-_PATCH_SPREADS = 0.8  # about 95% of good frames then pass; a higher threshold loses more defects than it saves alarms
+_PATCH_SPREADS = 1.2  # about 95% of good frames then pass; a higher threshold loses more defects than it saves alarms
 _FAINT_SHARE, _EASY_SPREADS = 0.6, 3.0  # it may rise to this share of the faint painted defects' score, and so far
 _BACKED_SPREADS = 5.0  # where the aligned comparison is tight, it finds the faint defects, and patches only the rest
 

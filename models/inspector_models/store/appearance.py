@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from inspector_models.appearance import alignment, envelope, images, neighbours, patch_model, reference
+from inspector_models.appearance.background import BACKGROUND_WEIGHT, Background
 from inspector_models.appearance.envelope import GROUPS, Contents, Envelope
 from inspector_models.appearance.model import Model
 from inspector_models.appearance.neighbours import SEARCH_AXES, PatchBank
-from inspector_models.appearance.network import BLOCKS, Network
+from inspector_models.appearance.network import BLENDED_BLOCK, BLOCKS, Network
 from inspector_models.appearance.patch_model import PatchModel
 from inspector_models.appearance.pretrained import REPOSITORY
 from inspector_models.appearance.reference import Reference
@@ -58,8 +59,9 @@ FIELDS = {
         "step": _floats(WIDTH, low=0),
         "axes": _floats(WIDTH, SEARCH_AXES),
     },
+    "background": {"direction": _floats(WIDTH), "offset": _floats()},
     "patches": {
-        "whitening": _floats(WIDTH, WIDTH),
+        "novelty": _floats(WIDTH, WIDTH),
         "damage": _floats(WIDTH + 1),
         "usual": _floats(2),
         "span": _floats(2, low=POSITIVE),
@@ -83,6 +85,7 @@ FIELDS = {
 
 class _Header(BaseModel):
     colour: bool
+    coarse: bool
     patch_threshold: float = Field(gt=0, lt=1e6)
     pixel_threshold: float = Field(gt=0, lt=1e6)
     threshold: float = Field(gt=0, lt=1e6)
@@ -94,12 +97,13 @@ class _Header(BaseModel):
 def constants() -> dict[str, Any]:
     """The tuned constants that give the learnt numbers their meaning. A change to one needs a migration."""
     return {
-        "network": (REPOSITORY, BLOCKS),
-        "patches": images.PATCHES,
+        "network": (REPOSITORY, BLOCKS, BLENDED_BLOCK),
+        "patches": (images.PATCHES, images.COARSE_PATCHES),
         "detail_pixels": images.DETAIL_PIXELS,
         "neighbours": neighbours.NEIGHBOURS,
         "patch_blur": (patch_model._NOVELTY_BLUR, patch_model._DAMAGE_BLUR),
         "patch_shares": patch_model._SHARES.tolist(),
+        "background_weight": BACKGROUND_WEIGHT,
         "pixel_blur": (reference._FINE_BLUR, reference._COARSE_BLUR),
         "alignment": (alignment._FIT_PIXELS, alignment._FIT_POINTS),
         "looks": envelope.Look._fields,
@@ -119,7 +123,8 @@ def encode(model: Model) -> tuple[dict[str, Any], Arrays]:
         "network": [model.network.weights[name] for name in FIELDS["network"]],
         "envelope": [model.envelope.low, model.envelope.high],
         "bank": [bank.codes, bank.centre, bank.step, bank.axes],
-        "patches": [patches.whitening, patches.damage_weights, patches.usual, patches.span],
+        "background": [patches.background.direction, patches.background.offset],
+        "patches": [patches.novelty_matrix, patches.damage_weights, patches.usual, patches.span],
         "contents": [model.contents.centres, model.contents.least],
         "tail": [model.tail.start, model.tail.share, model.tail.length, model.tail.frames],
     }
@@ -140,6 +145,7 @@ def encode(model: Model) -> tuple[dict[str, Any], Arrays]:
         arrays = {f"{group}.{name}": array for group in groups for name, array in _checked(group, arrays, {}).items()}
         header = _Header(
             colour=model.colour,
+            coarse=model.coarse,
             patch_threshold=model.patch_threshold,
             pixel_threshold=model.pixel_threshold,
             threshold=model.threshold,
@@ -172,8 +178,9 @@ def decode(archive: Archive, path: str | Path) -> Model:
     return Model(
         header.colour,
         Network(_checked("network", archive, sizes)),
+        header.coarse,
         Envelope(*read("envelope")),
-        PatchModel(PatchBank(*read("bank")), *read("patches")),
+        PatchModel(PatchBank(*read("bank")), Background(*read("background")), *read("patches")),
         Contents(*read("contents")),
         header.patch_threshold,
         pixels,

@@ -1,4 +1,5 @@
 import os
+import socket
 import subprocess
 import sys
 import zipfile
@@ -42,7 +43,7 @@ def test_bad_training_images_are_left_out_and_named(detector):
 
 
 def test_good_labels_pass_also_in_other_light(detector):
-    assert detector.facts()["aligned"]
+    assert detector.facts()["aligned"] and detector.facts()["background"] and detector.model_.coarse
     assert all(is_good(detector.inspect(image)) for image in [*GOOD, *good_parts("label", 1, seed=3, gain=0.85)])
 
 
@@ -138,6 +139,19 @@ def test_a_folder_of_weights_is_checked(tmp_path):
     (tmp_path / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(ModelError, match="is damaged"):
         AppearanceDetector(weights=tmp_path).fit(GOOD)
+
+
+def test_a_hub_that_cannot_be_reached_is_tried_once_and_the_way_out_is_named(cli, tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        environment = {
+            "PATH": os.environ["PATH"],
+            "HF_HOME": str(tmp_path),
+            "HF_ENDPOINT": f"http://127.0.0.1:{deaf.getsockname()[1]}",
+        }
+        source = ("sim://?part=label&defects=0", "--frames", 10, "--detector", "appearance")
+        result = cli("train", *source, "-o", tmp_path / "label.model", status=2, env=environment)
+    assert "--weights FOLDER" in result.stderr and "Retry" not in result.stderr
 
 
 def test_blank_training_images_are_refused(detector):

@@ -5,8 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from inspector_models.appearance.alignment import Aligner
+from inspector_models.appearance.background import BACKGROUND_WEIGHT, Background
 from inspector_models.appearance.envelope import Contents, Envelope, Look
 from inspector_models.appearance.images import DETAIL_PIXELS, MIN_SIDE, PATCHES, for_detail, for_network
+from inspector_models.appearance.measures import Moments, damage, fit_damage, fit_novelty, novelty
 from inspector_models.appearance.neighbours import PatchBank
 from inspector_models.appearance.reference import Reference
 from inspector_models.appearance.score_map import score_map
@@ -86,6 +88,58 @@ def test_a_soft_stain_on_a_plain_surface_is_not_defocus():
     stained = cv2.circle(plain.copy(), (100, 100), 30, 60, -1)
     envelope = Envelope.fit([_through_camera(plain, 1, 2, seed) for seed in range(3)])
     assert envelope.fault(_through_camera(stained, 3, 2, 3)) is None
+
+
+def test_a_grey_frame_is_a_fault_only_where_the_good_images_have_colour():
+    coloured = good_parts("label", 2, colour=True)
+    greys = [cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR) for image in coloured]
+    assert "grey, but the model was trained in colour" in Envelope.fit([*map(Look.of, coloured)]).fault(
+        Look.of(greys[0])
+    )
+    assert Envelope.fit([*map(Look.of, [coloured[0], greys[1]])]).fault(Look.of(greys[0])) is None
+
+
+def _scene(random, part, difference=1.0):
+    """Features of 16x16 patches, which differ from the background's where `part` is true."""
+    return np.float32(random.normal(0, 0.05, (16, 16, 8)) + difference * np.asarray(part)[..., None])
+
+
+@quick
+@given(st.integers(5, 8), st.integers(5, 8))
+def test_a_part_and_its_notch_count_in_full_wherever_it_lies_and_a_crumb_counts_less(row, column):
+    random, part = np.random.default_rng(0), np.zeros((16, 16), bool)
+    part[5:11, 5:11] = True
+    background = Background.fit([_scene(random, part) for _ in range(4)])
+    broken = np.zeros_like(part)
+    broken[row : row + 7, column : column + 7] = broken[1, 1] = True
+    broken[row : row + 5, column + 1 : column + 6] = False
+    weights = background.weights(_scene(random, broken))
+    assert (weights[row - 1 : row + 8, column : column + 7] == 1).all()
+    assert weights[1, 1] == pytest.approx(BACKGROUND_WEIGHT)
+    assert (background.weights(_scene(random, np.zeros_like(part))) == 1).all()
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [np.zeros((16, 16)), np.indices((16, 16))[1] % 4 < 2, 1 - np.hypot(*np.indices((16, 16)) - 7.5) / 10],
+    ids=["plain", "striped", "darker towards the corners"],
+)
+def test_a_surface_has_no_background(pattern):
+    random = np.random.default_rng(0)
+    background = Background.fit([_scene(random, pattern) for _ in range(4)])
+    assert not background.exists and (background.weights(_scene(random, pattern)) == 1).all()
+
+
+def test_novelty_counts_most_what_defects_change_and_good_patches_do_not():
+    random = np.random.default_rng(0)
+    good = np.float32(random.normal(0, (10, 1, 1), (2000, 3)))
+    painted = np.float32(random.normal((0, 0, 5), (10, 1, 4), (2000, 3)))
+    moments = [Moments.mean([Moments.of([each], [each])]) for each in (good, painted)]
+    steps = np.eye(3, dtype=np.float32)[None]
+    [(usual, unseen, as_painted)] = novelty(steps, fit_novelty(*moments))
+    assert 5 * usual < unseen < as_painted / 1.5
+    scores = damage(np.stack([good, painted]), fit_damage(*moments)).mean(axis=1)
+    assert scores[0] == pytest.approx(0, abs=1e-3) and scores[1] > 2
 
 
 def test_a_frame_of_background_alone_lacks_what_every_good_image_shows():
