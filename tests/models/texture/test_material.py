@@ -143,3 +143,10 @@ def test_an_edge_that_slants_out_of_the_frame_writes_nothing_past_it(monkeypatch
     grey, edges = np.zeros((256, 200), np.uint8), (layout.Edge([0, 0], [10, 190]), layout.Edge([0], [5]))
     patch = layout.cut(grey, layout.FrameEdges(grey, (*edges, layout.NO_EDGE, layout.NO_EDGE), slice(0, 256)))
     assert patch.x + patch.pixels.shape[1] <= 200
+
+
+def test_light_that_falls_steeply_to_one_side_is_no_edge():
+    images = cloth(10)
+    across = np.linspace(-0.8, 1.2, images[0].shape[1])
+    detector = TextureDetector().fit([lit(image, 1 - 0.4 * across**2) for image in images])
+    assert detector.facts()["edges"] == []

@@ -19,6 +19,8 @@ _ODD_SPREADS = 3.5  # a sample this far from the material beside it belongs to t
 _EVEN_LIGHT = 0.03  # a smaller change of tone beside the selvedge may be the material's own unevenness
 _PLAIN_COST = 0.3  # a selvedge may hold three plain samples for each odd one
 _PLAIN_GAP = 4  # plain samples that end a selvedge once its learnt width is reached
+_RISE_SPAN = 5  # samples over which a blurred or slanted edge rises
+_STEEPENING = 2.0  # times: how much faster shading may change at the border than further in
 FRAY = 8  # pixels left out inside the last odd sample, since an edge frays
 
 
@@ -123,6 +125,19 @@ def left_edge(features: Plane, selvedge: int, web: bool) -> tuple[int, int, floa
         edge = 0
     end = _end_of_selvedge(features, edge, selvedge // STEP, web)
     return edge * STEP, end * STEP + FRAY if end else 0, clearness
+
+
+def is_shading(features: Plane, outer: float) -> bool:
+    """Whether what looks like an edge, `outer` pixels into a profile, is only light that falls off steeply.
+
+    Light hardly changes the texture, and changes the tone there little faster than a bit further in.
+    """
+    edge = max(int(outer) // STEP, 1)
+    outside, inside = features[1:, max(edge - _OUTSIDE, 0) : edge], features[1:, edge : edge + _OUTSIDE]
+    texture_step = abs(np.median(outside, axis=1) - np.median(inside, axis=1)).max()
+    rises = _TONE_WEIGHT * abs(features[0, _RISE_SPAN:] - features[0, :-_RISE_SPAN])
+    tone_step = rises[: edge + 1].max() - _STEEPENING * np.median(rises[edge : edge + _INSIDE // 2])
+    return bool(max(texture_step, 2 * tone_step) < CLEAR_EDGE)
 
 
 @kernel

@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 
 from inspector_models.kernels import Pixels
 from inspector_models.pixels import grey_of
-from inspector_models.texture.material.edges import CLEAR_EDGE, FRAY, STEP, left_edge, mirror_outside, profile
+from inspector_models.texture.material.edges import (
+    CLEAR_EDGE,
+    FRAY,
+    STEP,
+    is_shading,
+    left_edge,
+    mirror_outside,
+    profile,
+)
 from inspector_models.texture.material.patch import Patch, padded_patch
 from inspector_models.texture.material.search_window import learn_material_profile, search_window
 
@@ -124,6 +132,9 @@ class Layout:
             found.append(np.column_stack([sides, sides[:, 0] / np.repeat(grey.shape[::-1], 2)]))
         for side, (outer, inner, clearness, share) in enumerate(np.transpose(found, (1, 2, 0))):
             seen = (clearness >= _LEARNT_EDGE) & (outer >= MIN_BACKGROUND)
+            for index in [] if self.is_part else np.flatnonzero(seen).tolist():
+                features = profile(_turned(greys[index]) if side > 1 else greys[index])
+                seen[index] = not is_shading(features[:, :: -1 if side % 2 else 1], outer[index])
             if allowed[side] and seen.mean() >= 0.3:
                 layout.sides[side] = 1, np.median((inner - outer)[seen]), share[seen].max() + _PART_SHIFT
         return layout
