@@ -12,12 +12,14 @@ from inspector.errors import InspectorError
 from inspector.feed.messages import Box, Limits, RotatedRectangle
 from inspector.pipeline.depth import at_trained_depth, unknown_depth, with_depth_advice
 from inspector.pipeline.narrow import too_narrow
+from inspector.pipeline.parallel import usable_cores
 from inspector.pipeline.previous import FROZEN, is_frozen, is_speed_sample, shift_from
 from inspector.pipeline.rules import RuleSet
 from inspector.pipeline.tolerances import Tolerances
 from inspector.pipeline.tuning import rectangle_of
 from inspector.pipeline.verdict import Verdict, WidthAndShade
 from inspector_drivers.frames import Frame
+from inspector_models.area import Rectangle
 from inspector_models.boxes.shapes import Region
 from inspector_models.crops import cut_crop, mirrored_crop
 from inspector_models.detector import Detector, Finding, Tuning
@@ -78,12 +80,21 @@ class Inspector:
         """Of the images that the model, or else the classifier, learnt from."""
         return next(part.bit_depth_ for part in (self.detector, self.classifier) if part is not None)
 
+    @property
+    def threads(self) -> int | None:
+        """How many it can keep busy; None where that depends on the frames' size."""
+        return usable_cores() if self.detector and self.detector.is_slow else None
+
+    @property
+    def area(self) -> Rectangle | None:
+        """The rectangle around the region or mask in force."""
+        return rectangle_of(self.detector.area if self.detector and not self.tuning.has_area else self.tuning)
+
     def calibration_fault(self, frame: Frame) -> str | None:
         """Why the calibration, if there is one, does not hold for what is inspected of `frame`."""
         if self.calibration is None:
             return None
-        area = self.detector.area if self.detector and not self.tuning.has_area else self.tuning
-        return self.calibration.mismatch(*frame.pixels.shape[1::-1]) or self.calibration.misses(rectangle_of(area))
+        return self.calibration.mismatch(*frame.pixels.shape[1::-1]) or self.calibration.misses(self.area)
 
     def warm_up(self) -> None:
         """Load the kernels now, so that the first frame is as quick as the rest."""
@@ -149,6 +160,7 @@ class Inspector:
             "crops": self._encode([crops[index] for index in rejected + passed if crops], frame.bit_depth),
             "edges": finding.edges,
             "inspected": finding.inspected,
+            "area": self.area,
             "model": detector.hash_ or None,
             "heat": finding.heat,
             "sensitivity": self.tuning.sensitivity,

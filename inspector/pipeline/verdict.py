@@ -6,7 +6,7 @@ from typing import Any, Self
 from inspector.feed.messages import DEFAULT_CAMERA, Box, FrameMessage, Limits, Outcome, moment
 from inspector.pipeline.rules import RuleSet
 from inspector_drivers.frames import Frame, Loss
-from inspector_models.area import Outlines, WebEdges
+from inspector_models.area import Outlines, Rectangle, WebEdges
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +49,7 @@ class Verdict:
     article: str | None = None  # in the service: that it was judged as
     model_name: str | None = None  # in the service: of the file of `model`
     measured: WidthAndShade | None = None
+    area: Rectangle | None = None  # around the user's region or mask
 
     @property
     def found(self) -> tuple[Box, ...]:

@@ -1,5 +1,6 @@
 """How far one roll has come, and which stretches of it passed uninspected."""
 
+from inspector.pipeline.verdict import Verdict
 from inspector.tracking.geometry import Geometry
 from inspector.tracking.odometer import Odometer
 from inspector.tracking.plane import Point, Rect
@@ -12,11 +13,12 @@ SPEED_SECONDS = 1.0  # the least time over which a speed is averaged, since fram
 
 
 class Coverage:
-    """Lengths are in pixels. Everything from the roll's start to `front` was inspected, or lies in a gap."""
+    """Lengths are in pixels. All from the start of the roll to `front` was inspected, is in a gap, or is in view."""
 
     def __init__(self, geometry: Geometry, odometer: Odometer) -> None:
         self.scale = RollScale(geometry)
         self.front = 0.0
+        self._left_out = 0.0  # behind `front`, by a region or mask; the next frame must show it
         self.frames = 0  # of this roll, lost ones included
         self.unmeasured = False  # some travel on this roll was not measured, and no gap has said so yet
         self._geometry, self._odometer = geometry, odometer
@@ -88,7 +90,7 @@ class Coverage:
         if not odometer.linked:
             self._first_seen = self._starts_after_first = False
             self._first, self._frames_before, self._length_before = view, self.frames - self._resumed_frames, 0.0
-            self.front = odometer.heading.along(view)[0]
+            self.front, self._left_out = odometer.heading.along(view)[0], 0.0
             self.scale.origin = self.front - (self._carried if self.measured else 0)
         if self._first is not None and self.measured:
             # Frames from before the motion could be measured are taken to have moved at the first known speed.
@@ -106,12 +108,26 @@ class Coverage:
         self._heading = odometer.heading
         self.frames += 1
 
-    def inspected(self, view: Rect, edges: Point | None) -> Point | None:
+    def seen(self, verdict: Verdict, view: Rect) -> Point:
+        """The stretch of `view` that was inspected, which a region or mask may shorten."""
+        odometer, (start, end) = self._odometer, self._odometer.heading.along(view)
+        if verdict.area is None or not odometer.heading_known:
+            return start, end
+        axis = odometer.heading.axis
+        length, first, extent = (verdict.width, verdict.height)[axis], verdict.area[axis], verdict.area[axis + 2]
+        if (odometer.heading.sign < 0) != odometer.backwards:
+            first = length - first - extent
+        return start + (end - start) * first / length, end - (end - start) * (length - first - extent) / length
+
+    def inspected(self, view: Rect, seen: Point, edges: Point | None) -> Point | None:
         """Move the front to the end of this frame. Return the stretch, if any, that passed unseen before it."""
         heading = self._odometer.heading
         start, end = heading.along(view)
-        skipped = (self.front, start) if start > self.front + self.max_spacing else None
+        seen_to = self.front - self._left_out
+        start = seen[0] if self._odometer.linked else start  # what lies before the first frame's region is no gap
+        skipped = (seen_to, start) if start > seen_to + self.max_spacing else None
         self.front, self._first_seen = max(self.front, end), True
+        self._left_out = self.front - max(seen_to, seen[1])
         left, right = edges if edges and heading.axis else heading.across(view.moved(-view.left, -view.top))
         self._edge_sums = self._edge_sums[0] + left, self._edge_sums[1] + right
         self._edge_count += 1
@@ -119,8 +135,11 @@ class Coverage:
 
     def miss(self, end: float) -> Point:
         """Move the front to `end`, and return the stretch that it passed uninspected. Overlap may leave it empty."""
-        start, self.front = self.front, max(self.front, end)
-        return start, self.front
+        start = self.front - self._left_out
+        end = max(start, end)
+        self.front = max(self.front, end)
+        self._left_out = self.front - end
+        return start, end
 
     @property
     def length_mm(self) -> float | None:

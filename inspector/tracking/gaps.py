@@ -45,7 +45,7 @@ class GapFinder:
     def place(self, verdict: Verdict, view: Rect, since: float) -> str | None:
         """Announce the gaps up to the frame just placed. If material may have passed unseen before it, return why."""
         odometer, coverage = self._odometer, self._coverage
-        start = odometer.heading.along(view)[0]
+        start = (seen := coverage.seen(verdict, view))[0]
         self._settle(None if odometer.guessed else start)
         unseen = None
         if coverage.unmeasured and odometer.is_web:
@@ -61,7 +61,7 @@ class GapFinder:
         if verdict.outcome == "uninspected":
             reason = verdict.reason or "not inspected"
             self.lose(Loss(verdict.frame, 1, verdict.time, verdict.time, reason, verdict.source))
-        elif (skipped := coverage.inspected(view, self._edges(verdict))) and not odometer.guessed:
+        elif (skipped := coverage.inspected(view, seen, self._edges(verdict))) and not odometer.guessed:
             unseen = SKIPPED
             self._announce(Loss(verdict.frame, 0, since, verdict.time, unseen, verdict.source), skipped)
         return self._check_sides(verdict, view, since) or unseen

@@ -80,7 +80,8 @@ def place_frame(
     # An item is judged once it is wholly in view.
     items = (heading.along(Shape.of(box, view, geometry.calibration).rect) for box in verdict.items)
     judged_to = min((first for first, last in items if last >= end - 1 and first > start + 1), default=end)
-    inspected = (start - coverage.max_spacing) * scale, judged_to * scale
+    seen = coverage.seen(verdict, view)
+    inspected = (seen[0] - coverage.max_spacing) * scale, min(judged_to, seen[1]) * scale
     ends = [edge * scale for rect in rejected for edge in heading.along(rect)]
     return Placement(
         verdict.frame,

@@ -5,7 +5,7 @@ from inspector_models.area import Rectangle
 
 
 def region_fault(region: Rectangle | None, shape: tuple[int, ...], geometry: Geometry) -> str | None:
-    """Why this region may let stretches of a web pass unseen, since tracking takes a frame's whole length as seen."""
+    """Why this region may leave stretches of a web unseen, which would make every roll incomplete."""
     if region is None or geometry.motion == "parts":
         return None
     if geometry.measures_motion and (geometry.motion is None or geometry.enters is None):

@@ -12,7 +12,7 @@ from inspector.errors import InspectorError
 from inspector.tracking.geometry import Geometry
 from inspector.tracking.tracker import Tracker
 from inspector_drivers.frames import Loss
-from tests.support.webs import HEIGHT, box, filmed, finals, of_type, places, scanned, timeless, track, verdict
+from tests.support.webs import HEIGHT, WIDTH, box, filmed, finals, of_type, places, scanned, timeless, track, verdict
 
 SPOT = box(30, 40, 10, 10)
 
@@ -168,3 +168,24 @@ def test_a_setting_wins_over_the_sources_word():
 def test_frames_that_overlap_by_any_amount_leave_no_gap(step, motion):
     events = track(filmed([], range(0, 60 * step, step)), motion=motion)
     assert (gaps(events), events[-1].length_mm) == ([], 59 * step + HEIGHT)
+
+
+@pytest.mark.parametrize("enters", ["bottom", "top"])
+def test_what_passes_between_the_regions_of_line_scan_frames_is_a_gap(enters):
+    frames = [verdict(number, area=(0, 20, WIDTH, 150)) for number in range(3)]
+    first = 170 if enters == "bottom" else 180
+    assert gaps(track(frames, motion="line-scan", enters=enters)) == [(1, 0, first, 50), (2, 0, first + HEIGHT, 50)]
+    lanes = [verdict(number, area=(30, 0, 100, HEIGHT)) for number in range(3)]
+    assert gaps(track(lanes, motion="line-scan", enters=enters)) == []
+
+
+@given(st.lists(st.integers(10, 150), min_size=1, max_size=8), st.integers(0, 100))
+def test_a_short_region_covers_the_web_only_while_the_steps_are_shorter(steps, top):
+    tops = [0, 50, *(50 + sum(steps[: count + 1]) for count in range(len(steps)))]
+    frames = [replace(each, area=(0, top, WIDTH, 100)) for each in filmed([], tops)]
+    tracker, unseen, seen = Tracker(Geometry(mm_per_pixel=1, enters="bottom")), [], []
+    for frame in frames:
+        unseen += [(along, length) for _, _, along, length in gaps(tracker.observe(frame))]
+        seen += [placement.inspected_mm for placement in tracker.placements]
+    assert unseen == [(a + top + 100, b - a - 100) for a, b in pairwise(tops) if b - a > 101]
+    assert seen[-1] == pytest.approx((tops[-1] + top - 1, tops[-1] + top + 100))
