@@ -75,7 +75,8 @@ def inspect_set(
     def images() -> Iterator[list[Case]]:
         for folder in folders:
             with open_source(folder) as source:
-                for result in map_frames(cases, (taken for taken in source if taken.source not in masks)):
+                frames = (taken for taken in source if taken.source not in masks)
+                for result in map_frames(cases, frames, tuned[-1].threads):
                     if isinstance(result, Loss):
                         raise InspectorError(f"{result.source}: {result.reason}")
                     yield result

@@ -75,5 +75,5 @@ def inspect_frames(
         drawings.write(frame, verdict)
         return replace(verdict, heat=None)
 
-    with closing(map_frames(inspect_and_draw, frames, threads)) as results:
+    with closing(map_frames(inspect_and_draw, frames, threads or inspector.threads)) as results:
         yield from results

@@ -29,14 +29,14 @@ def threads_for(first: Frame | Loss, pixels_per_thread: int = PIXELS_PER_THREAD)
 
 
 def map_frames(
-    work: Work[T], frames: Iterable[Frame | Loss], threads: int | None = None
+    work: Work[T], frames: Iterable[Frame | Loss], threads: int | None = None, before: Frame | None = None
 ) -> Generator[T | Loss, None, None]:
     """Yield `work(frame, previous)` for each frame, and each loss as it is, in order and as soon as each is ready.
 
     The threads take turns at reading `frames`, so reading overlaps with work, and at most one frame a thread is held.
-    An error, of reading or of work, is raised in its place in the order.
+    An error, of reading or of work, is raised in its place in the order. `before` is the first frame's previous.
     """
-    pairs = _with_previous(frames)
+    pairs = _with_previous(frames, before)
     if threads is None:
         if (first := next(pairs, None)) is None:
             return
@@ -83,8 +83,9 @@ def map_frames(
                 pass
 
 
-def _with_previous(frames: Iterable[Frame | Loss]) -> Iterator[tuple[Frame | Loss, Frame | None]]:
-    previous = None
+def _with_previous(
+    frames: Iterable[Frame | Loss], previous: Frame | None
+) -> Iterator[tuple[Frame | Loss, Frame | None]]:
     for taken in frames:
         yield taken, previous
         if isinstance(taken, Frame):

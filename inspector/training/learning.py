@@ -128,7 +128,9 @@ def calibrate(result: TrainingResult, again: Callable[[], Frames], rate: float |
 def _score(detector: Detector, frames: Frames) -> tuple[list[float | None], list[Frame]]:
     """Each frame's score, or None if it cannot be inspected; and the few frames that scored highest."""
     inspector, scores, highest = Inspector(detector), [], list[tuple[float, Frame]]()
-    for scored in map_frames(lambda frame, previous: (inspector.inspect(frame, previous).score, frame), frames):
+    for scored in map_frames(
+        lambda frame, previous: (inspector.inspect(frame, previous).score, frame), frames, inspector.threads
+    ):
         if not isinstance(scored, Loss):
             score, frame = scored
             scores.append(score)

@@ -76,6 +76,7 @@ class Detector(ABC):
     takes_crops: ClassVar[bool] = False  # whether a crop alone shows what alarmed, as it does on even material
     learns_from_mirror_images: ClassVar[bool] = False  # of taught defects; they help where a cell has many features
     follows_edges: ClassVar[bool] = False  # whether what it inspects, in one area, differs from frame to frame
+    is_slow: ClassVar[bool] = False  # whether even a small frame keeps a thread busy
     colour_: bool  # whether it reads frames in BGR, or in grey
     bit_depth_: int  # of the training images
     suspects_: dict[int, str]  # after `fit`: the training images that were left out, and why

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 import cv2
@@ -139,7 +139,7 @@ class Worker:
         outbox = self._outbox = Outbox(self._deliver, LIVE_BATCH_SECONDS if live else FILE_BATCH_SECONDS)
         try:
             if first := next(frames, None):
-                threads = self._setup.camera.threads or min(threads_for(first, PIXELS_PER_THREAD), MAX_DEFAULT_THREADS)
+                threads = threads_for(first, PIXELS_PER_THREAD)
                 frames = chain([first], frames)
                 if live:
                     self._grab_live(frames, partial(self._inspect, self._queue, threads, outbox))
@@ -182,13 +182,25 @@ class Worker:
         return taken, mode
 
     def _inspect(self, tasks: Iterable[Task], threads: int, outbox: Outbox) -> None:
-        """Give each frame its verdict on the pool, and send the results in order."""
-        modes: dict[int, Mode] = {}
+        """Give each frame its verdict on the pool, and send the results in order.
 
-        def frames() -> Iterator[Frame | Loss]:
-            for task in tasks:
+        `threads` suits the frames' size. A slow model gets more, so a change of model may start another pool.
+        """
+        modes: dict[int, Mode] = {}
+        latest: Frame | None = None
+        wanted = threads
+
+        def threads_of(task: Task) -> int:
+            nonlocal wanted
+            if not isinstance(task, Loss):
+                wanted = (task[1].inspector and task[1].inspector.threads) or threads
+            return self._setup.camera.threads or min(wanted, MAX_DEFAULT_THREADS)
+
+        def frames(run: Iterable[Task]) -> Iterator[Frame | Loss]:
+            nonlocal latest
+            for task in run:
                 if not isinstance(task, Loss):
-                    modes[task[0].number] = task[1]
+                    latest, modes[task[0].number] = task
                 yield task if isinstance(task, Loss) else task[0]
 
         def judge(frame: Frame, previous: Frame | None) -> Outcome:
@@ -197,7 +209,8 @@ class Worker:
             del self._in_work[frame.number]
             return frame, verdict
 
-        for done in map_frames(judge, frames(), threads):
+        pools = (map_frames(judge, frames(run), count, latest) for count, run in groupby(tasks, threads_of))
+        for done in chain.from_iterable(pools):
             outbox.add(*((None, done) if isinstance(done, Loss) else done))
             if tasks is self._queue:
                 outbox.send(at_once=self._queue.is_empty)

@@ -36,6 +36,7 @@ class AppearanceDetector(Detector):
 
     name = appearance.DETECTOR
     learns_from_mirror_images = True
+    is_slow = True
     model_: Model
 
     def __init__(self, area: Tuning | None = None, weights: str | Path | Network | None = None) -> None:
