@@ -41,7 +41,7 @@ from inspector_drivers.errors import CameraLost
 from inspector_drivers.frames import Frame, Loss
 from inspector_drivers.opening import open_source
 from inspector_models.boxes.shapes import Region
-from inspector_models.detector import Finding
+from inspector_models.detector import Finding, Tuning
 from inspector_models.motion import measure_shift
 from tests.schedules import clock as simulated
 from tests.schedules.clock import Event, Pipe, Process, clock, current_process
@@ -111,7 +111,7 @@ class CameraSource:
 class Detector:
     """Finds exactly the true defects."""
 
-    bit_depth_, blindness_, colour_ = 8, None, False
+    bit_depth_, blindness_, colour_, is_slow, area = 8, None, False, False, Tuning()
 
     def __init__(self, model):
         self.hash_ = model.name
