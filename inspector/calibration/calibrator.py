@@ -27,7 +27,7 @@ NEW_PLACE_SHARE = 0.03  # of the frame: a sheet that moved less shows nothing ne
 LINE_SCAN_SHARE = 0.5  # line-scan frames are joined until they are this many times as long as wide
 
 NO_FRAME = "no frame has come"
-NO_TARGET = "no target was found: lay it flat in view, with squares that are at least 25 pixels wide"
+NO_TARGET = "no target was found: {}, with squares that are at least 25 pixels wide"
 NO_SIZE = "the target is a plain chessboard: give the size of its squares (--square-mm)"
 
 
@@ -96,7 +96,8 @@ class Calibrator:
         elif self.fit:
             self.advice = self._lack()
         else:
-            self.advice = f"no target was found, and {fault}" if (fault := picture_fault(grey)) else NO_TARGET
+            advice = NO_TARGET.format("let it ride through on the web" if self._line_scan else "lay it flat in view")
+            self.advice = f"no target was found, and {fault}" if (fault := picture_fault(grey)) else advice
 
     def finish(self) -> Calibration:
         """The result when no more pictures will come. If need be it rests on a sheet that moved, as on a belt."""
@@ -115,8 +116,7 @@ class Calibrator:
         rows, columns = picture.pixels.shape[:2]
         layout = Layout(columns, None if self._line_scan else rows, self._region)
         if self._layout is None and self._region:
-            x, y, width, height = self._region
-            select_area((y + height if self._line_scan else rows, columns), (x, y, width, height))
+            select_area((rows, columns), self._region)  # refuses one that does not fit
         elif self._layout not in (None, layout):
             raise InspectorError(f"{picture.source} is {columns}x{rows}, unlike the pictures before it")
         self._layout = layout

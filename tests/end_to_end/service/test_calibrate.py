@@ -12,6 +12,7 @@ from tests.support.feed import wait_until
 from tests.support.service import select
 
 CLOTH = "sim://?width=320&height=240&mm_per_pixel=1&distortion=0.12&pan=8&defects=1&kinds=spot&seed=3"
+AREA = "sim://?height=240&mm_per_pixel=1&distortion=0.03&tilt=3&motion=area-scan&defects=0"
 
 
 def test_a_calibration_corrects_positions_and_outlives_a_restart_and_a_backup(line, model, cli, tmp_path):
@@ -57,3 +58,24 @@ def test_a_calibration_that_sees_no_target_says_so_and_can_be_given_up(line, mod
     line.tell("start-roll")
     with pytest.raises(InspectorError, match="is open"):
         line.tell("calibrate")
+
+
+def test_one_of_two_cameras_is_calibrated_in_its_region_and_inspects_no_frame_of_another_size(line, model):
+    def settings(width):
+        return f"""
+            cameras.top = {{ source = "{AREA}&width={width}", fps = 10, region = [40, 0, 240, 240] }}
+            cameras.side = {{ source = "sim://?width=256&height=128", fps = 5 }}
+            articles.cloth.model = '{model}'
+        """
+
+    line.configure(settings(320)).expect("frame", camera="top")
+    with pytest.raises(InspectorError, match="say which camera"):
+        line.tell("calibrate")
+    line.tell("calibrate", camera="top")
+    state = wait_until(lambda: not (state := line.tell("describe"))["calibrating"] and state)
+    assert (list(state["scales"]), state["calibration_failed"]) == (["top"], None)
+    assert state["setup"]["top"]["geometry"]["calibration"]["region"] == [40, 0, 240, 240]
+    line.expect_next("frame", camera="top", verdict="good")
+    assert not select(line.end(signal.SIGTERM), "gap", camera="side", reason="the camera was being calibrated")
+    reason = "the frame is 400x240, and the calibration is for frames of 320x240: calibrate again"
+    line.configure(settings(400)).expect("frame", verdict="uninspected", reason=reason)
