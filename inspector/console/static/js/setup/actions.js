@@ -2,23 +2,24 @@
 
 import { command } from "../api.js";
 import { byId, setText } from "../dom.js";
-import { chosenCamera } from "../picture.js";
+import { chooseCamera, chosenCamera } from "../picture.js";
+import { STEPS, nextStep } from "./steps.js";
 
 export const FIXED = "line.toml or a flag sets this, so it cannot be changed here.";
 
 export const tell = (text) => setText(byId("guide-error"), text);
 
-/** Send a command, and return whether the service took it. A camera may have to open again, which takes seconds. */
+/** Send a command, and return the line as it left it, or null if it was refused.
+ *  A camera may have to open again, which takes seconds. */
 export async function act(payload) {
   tell("");
   byId("guide").ariaBusy = true;
   try {
-    await command(payload);
-    return true;
+    return await command(payload);
   } catch (refusal) {
     tell(refusal.message);
     byId("guide-error").scrollIntoView({ block: "nearest" });
-    return false;
+    return null;
   } finally {
     byId("guide").ariaBusy = false;
   }
@@ -26,11 +27,16 @@ export async function act(payload) {
 
 export const setCamera = (settings, done = null) => act({ action: "set-camera", camera: chosenCamera(), settings, done });
 
-/** With no step in the address, the guide opens the next one. */
-export const goOn = () => (location.hash = "setup");
+/** Open the next step. `state` needs only its `line`, which after a command must be the reply: a poll may be older. */
+export function goOn(state, { replace = false } = {}) {
+  const { step = STEPS.at(-1), camera } = nextStep(state) ?? {};
+  if (camera != null) chooseCamera(camera);
+  location[replace ? "replace" : "assign"](`#setup/${step.name}`);
+}
 
 export async function finish(step, settings = {}) {
-  if (await setCamera(settings, step)) goOn();
+  const line = await setCamera(settings, step);
+  if (line) goOn({ line });
 }
 
 /** Put the service's value in a field when that value changes, so that what is being typed stays. */

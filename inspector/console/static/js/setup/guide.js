@@ -2,7 +2,7 @@
 
 import { byId, element, setList, setText } from "../dom.js";
 import { number } from "../format.js";
-import { chooseCamera, chosenCamera, pictureStage } from "../picture.js";
+import { chosenCamera, pictureStage } from "../picture.js";
 import { act, finish, goOn, tell } from "./actions.js";
 import { showAids } from "./aids.js";
 import { showExposure } from "./exposure.js";
@@ -28,7 +28,7 @@ const OVERLAYS = { region: drawRegion, scale: drawViews };
 const LIST = new Intl.ListFormat("en");
 
 let shown = null; // the name of the step
-let article;
+let latest; // the state
 
 const stage = pictureStage(byId("setup-picture"), (placed) => OVERLAYS[shown]?.(placed));
 dragRegions(stage, () => shown === "region");
@@ -47,16 +47,6 @@ function open(name) {
   for (const part of document.querySelectorAll("[data-steps]")) part.hidden = !part.dataset.steps.split(" ").includes(name);
 }
 
-/** The step in the address. With none there, the next one is put in it, and then stays open when it is done. */
-function wantedStep(next) {
-  const named = STEPS.find(({ name }) => location.hash === `#setup/${name}`);
-  if (named) return named;
-  const step = next?.step ?? STEPS.at(-1);
-  if (next?.camera != null) chooseCamera(next.camera);
-  history.replaceState(null, "", `#setup/${step.name}`);
-  return step;
-}
-
 function showNext(next, step, state) {
   const camera = Object.keys(state.cameras).length > 1 && next?.camera != null ? ` (${next.camera})` : "";
   const isOpen = next?.step === step && (next.camera ?? chosenCamera()) === chosenCamera();
@@ -72,16 +62,15 @@ function showChanges(line) {
 }
 
 export async function showGuide(state) {
-  if (state.can_command == null && state.connected) return; // the service has yet to say what is done
-  const { line } = state;
-  const next = nextStep(state);
-  const step = wantedStep(next);
+  if (state.can_command == null) return; // the service has yet to say what is done
+  const { line } = (latest = state);
+  const step = STEPS.find(({ name }) => location.hash === `#setup/${name}`);
+  if (!step) return state.can_command ? goOn(state, { replace: true }) : location.replace("#setup/aim");
   const camera = chosenCamera();
-  article = line.article;
   open(step.name);
   const entries = STEPS.map((each, index) => ({ ...each, place: String(index + 1), done: isDone(each, state, camera), current: each === step }));
   setList(byId("steps"), entries, stepLink);
-  showNext(next, step, state);
+  showNext(nextStep(state), step, state);
   showChanges(line);
   byId("guide").disabled = !state.connected || !state.can_command;
   await SHOW[step.name]?.(state, setupOf(line, camera));
@@ -97,6 +86,6 @@ export async function updateSetupPicture() {
   if (shown === "aim" || shown === "exposure") showAids(picture);
 }
 
-byId("setup-next").onclick = goOn;
+byId("setup-next").onclick = () => goOn(latest);
 byId("aim-done").onclick = () => finish("aim");
-byId("unfit-undo").onclick = () => act({ action: "article", article, expect: { article } });
+byId("unfit-undo").onclick = () => act({ action: "article", article: latest.line.article, expect: { article: latest.line.article } });

@@ -9,8 +9,6 @@ import { act, finish, follow, numberIn, rounded } from "./actions.js";
 let outlines = []; // of the views of the target so far
 let isLineScan; // its views span several frames, so only their place across counts
 
-const percent = (share) => `${number(100 * share)}%`;
-
 function showResult(scale, calibration) {
   const [across, along] = scale?.map(rounded) ?? [];
   setFacts(byId("scale-facts"), [
@@ -24,9 +22,8 @@ function showMeasuring(measuring) {
   outlines = measuring?.camera === chosenCamera() ? measuring.outlines : [];
   byId("measuring").hidden = !measuring;
   if (!measuring) return;
-  const error = measuring.error_percent == null ? "" : `, error about ${number(measuring.error_percent, 2)}%`;
   setText(byId("measuring-advice"), measuring.advice);
-  setText(byId("measuring-facts"), `${measuring.camera}: ${count(measuring.views, "view")}, ${percent(measuring.covered)} of the frame${error}`);
+  setText(byId("measuring-facts"), `${measuring.camera}: ${count(measuring.views, "view")} so far`);
   byId("measuring-progress").value = measuring.covered;
 }
 

@@ -36,7 +36,7 @@ export const isDone = (step, state, camera) => Boolean(step.ofLine ? step.ofLine
 
 /** The first step that is not done, with its camera if it has one. Each camera is finished before the next. */
 export function nextStep(state) {
-  const ofCameras = Object.keys(state.cameras).flatMap((camera) => STEPS.filter((step) => step.ofCamera).map((step) => ({ step, camera })));
+  const ofCameras = state.line.cameras.flatMap((camera) => STEPS.filter((step) => step.ofCamera).map((step) => ({ step, camera })));
   const ofLine = STEPS.filter((step) => step.ofLine).map((step) => ({ step }));
   return [...ofCameras, ...ofLine].find(({ step, camera }) => !isDone(step, state, camera));
 }

@@ -14,25 +14,22 @@ const none = element("p", { class: "empty" }, "No alarms in this trial");
 const inTheirPlaces = placeKeeper();
 let expect;
 
-function advice({ good, defective, uninspected }, falseAlarms, condition) {
-  if (uninspected && condition.tone !== "good") return `${condition.title}. ${condition.detail}.`;
+function advice({ good, defective, uninspected }, falseAlarms, gap) {
+  if (uninspected && gap) return `The latest gap: ${gap.text}.`;
   if (good + defective < ENOUGH_FRAMES) return `Let at least ${ENOUGH_FRAMES} frames run.`;
   return falseAlarms ? "If that is too many false alarms, lower the sensitivity, or teach again on more frames." : "";
 }
 
-async function showAlarms(key, since) {
-  const roll = key == null ? null : await get(`rolls/${key}`).catch(() => null);
-  const defects = roll?.defects.filter(({ time }) => new Date(time) >= new Date(since)) ?? [];
-  setList(byId("trial-alarms"), inTheirPlaces(defects), defectCard, none);
-}
-
-export async function showTrial({ line, cameras, condition, roll }) {
+export async function showTrial({ line, cameras, roll: key }) {
   const { trial } = line;
   const canTry = Boolean(trial) && isTaught(line);
   expect = { article: line.article };
   byId("trial").hidden = !canTry;
   byId("no-trial").hidden = canTry;
-  if (!canTry) return showAlarms(null);
+  const roll = canTry && key != null ? await get(`rolls/${key}`).catch(() => null) : null;
+  const isOfTrial = ({ time }) => new Date(time) >= new Date(trial.since);
+  setList(byId("trial-alarms"), inTheirPlaces(roll?.defects.filter(isOfTrial) ?? []), defectCard, none);
+  if (!canTry) return;
   const since = (verdict) => sum(Object.entries(cameras).map(([name, now]) => Math.max(now[verdict] - (trial.frames_before[name]?.[verdict] ?? 0), 0)));
   const counts = { good: since("good"), defective: since("defective"), uninspected: since("uninspected") };
   setFacts(byId("trial-facts"), [
@@ -41,10 +38,9 @@ export async function showTrial({ line, cameras, condition, roll }) {
     ["Not inspected", number(counts.uninspected)],
     ["False alarms", `${number(trial.dismissed)} dismissed`],
   ]);
-  setText(byId("trial-advice"), advice(counts, trial.dismissed, condition));
+  setText(byId("trial-advice"), advice(counts, trial.dismissed, roll?.notices.filter(isOfTrial).findLast(({ kind }) => kind === "gap")));
   setText(byId("trial-sensitivity"), sensitivityText(cameras));
   byId("trial-accept").disabled = !counts.good && !counts.defective;
-  await showAlarms(roll, trial.since);
 }
 
 const step = (steps) => () => act({ action: "step-sensitivity", by: steps * SENSITIVITY_STEP, expect });
@@ -52,4 +48,7 @@ const step = (steps) => () => act({ action: "step-sensitivity", by: steps * SENS
 byId("trial-less").onclick = step(-1);
 byId("trial-more").onclick = step(1);
 byId("trial-restart").onclick = () => act({ action: "end-trial", expect });
-byId("trial-accept").onclick = async () => (await act({ action: "end-trial", accept: true, expect })) && goOn();
+byId("trial-accept").onclick = async () => {
+  const line = await act({ action: "end-trial", accept: true, expect });
+  if (line) goOn({ line });
+};
