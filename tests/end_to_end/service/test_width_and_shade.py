@@ -6,8 +6,10 @@ import json
 import cv2
 import pytest
 
+from inspector_drivers.simulator import Scene, Simulator
+from inspector_models.detector import create_detector
 from tests.support.service import select, train_model
-from tests.support.webs import printed, timeless
+from tests.support.webs import printed, timeless, write_video
 
 WEB = "sim://?width=256&height=128&mm_per_pixel=2&margin=32&shading=0.3"  # 384 mm wide; four frames to a metre
 ROLL = f"{WEB}&wander=8&frames=60&defects=0&shade=2:1,2.5:0.7,5.5:0.7,6:1&narrowing=11:0,12:10"
@@ -54,3 +56,27 @@ def test_paper_that_is_30_percent_darker_raises_one_alarm_and_good_paper_none(cl
     lines = cli("inspect", *sorted(tmp_path.glob("*.png")), "-m", model).stdout.splitlines()
     (alarm,) = (line for line in lines if line.startswith("alarm"))
     assert "darker than in training from side to side" in alarm
+
+
+def test_two_cameras_that_see_one_edge_each_give_the_width(line, tmp_path):
+    scene = Scene(512, 128, mm_per_pixel=2, margin=32, wander=8, defects=0, narrowing=((2, 0), (3, 10)))
+    frames, settings = [Simulator(scene).frame(number).pixels for number in range(20)], ""
+    for name, start in (("left", 0), ("right", 256)):
+        halves = [pixels[:, start : start + 256] for pixels in frames]
+        create_detector().fit(halves[:8]).save(tmp_path / f"{name}.model")
+        write_video(tmp_path / f"{name}.mkv", halves)
+        settings += f"""
+[cameras.{name}]
+source = "{name}.mkv"
+motion = "line-scan"
+mm_per_pixel = 2
+offset_across_mm = {2 * start}
+[articles.cloth.cameras.{name}]
+model = "{name}.model"
+"""
+    events = line.configure(
+        settings + "[articles.cloth]\ntolerances = { width_mm = 896, width_tolerance_mm = 8 }"
+    ).end()
+    width = select(events, "roll", state="graded")[0].summary["width"]
+    assert (width["least_mm"], width["greatest_mm"], width["measured_mm"]) == pytest.approx((886, 896, 5120), abs=2)
+    assert [alarm.kind for alarm in select(events, "alarm")] == ["width"]
