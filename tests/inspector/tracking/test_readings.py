@@ -11,6 +11,7 @@ from inspector.pipeline.verdict import WidthAndShade
 from inspector.roll.charts import draw_charts
 from inspector.roll.ledger import Ledger
 from inspector.roll.summary import assess
+from inspector.settings.line import LineSettings
 from inspector.tracking.edge_pairs import EdgePairs
 from inspector.tracking.geometry import Geometry
 from inspector.tracking.tracker import Tracker
@@ -74,6 +75,21 @@ def test_sides_are_compared_with_the_centre():
 )
 def test_only_the_tolerances_that_an_article_gives_decide_a_roll(metre, tolerances, result):
     assert summary_of(roll_of([(0,)] * 5 + [metre] * 5, **tolerances)).grade.result == result
+
+
+@pytest.mark.parametrize(
+    ("camera", "tolerances", "message"),
+    [
+        ({"mm_per_pixel": 1}, {"width_mm": 900}, "width_mm and width_tolerance_mm together"),
+        ({}, WIDE, "millimetres need cameras.top.mm_per_pixel"),
+        ({"mm_per_pixel": 1, "motion": "parts"}, WIDE, "no effect on separate parts"),
+        ({}, {"shade": True}, "valid number"),
+    ],
+)
+def test_tolerances_that_cannot_work_are_refused(camera, tolerances, message):
+    article = {"model": __file__, "tolerances": tolerances}
+    with pytest.raises(ValueError, match=message):
+        LineSettings.model_validate({"cameras": {"top": {"source": "sim://", **camera}}, "articles": {"a": article}})
 
 
 def test_parts_have_shade_and_no_width():

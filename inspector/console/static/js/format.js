@@ -44,7 +44,9 @@ export function standing(summary) {
   const { grade, ended, gaps } = summary;
   if (partsOf(summary)) return { result: "ungraded", words: `${yieldOf(summary.parts)} yield` };
   if (grade.result === "ungraded") return { result: "ungraded", words: "not graded" };
-  if (!ended && grade.result === "fail") return { result: "fail", words: "over limit" };
+  if (!ended && grade.result === "fail") {
+    return { result: "fail", words: grade.points_per_100 > grade.limit ? "over limit" : "out of tolerance" };
+  }
   if (!ended && !gaps) return { result: "running", words: "within limit" };
   return { result: grade.result, words: grade.result };
 }
