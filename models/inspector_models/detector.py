@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from pkgutil import resolve_name
@@ -66,7 +66,7 @@ class Finding:
     heat: NDArray[Any] | None = None  # where asked for: float32 scores on a coarse grid that spans the frame
     inspected: Outlines = ()  # around what was inspected; the rest is background, selvedge or masked
     web_edges: WebEdges = NO_WEB_EDGES
-    tones: NDArray[Any] | None = None  # in place of `cell_tones`, where a pattern would move those
+    tones: NDArray[Any] | None = field(default=None, compare=False)  # where a pattern would move `cell_tones`
 
 
 class Detector(ABC):
