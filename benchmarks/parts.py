@@ -7,6 +7,7 @@ For real parts: inspector evaluate ../shared/data/parts.
 import statistics
 import sys
 import time
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -21,7 +22,8 @@ from inspector_models.appearance.weights import merge_weights
 from tests.support.materials import is_good
 from tests.support.parts import defective_parts, good_parts, is_found
 
-GOOD_PARTS, DEFECTIVE_PARTS = 300, 40
+DATA = Path(__file__).parents[2] / "shared" / "data" / "parts"
+TIMED_PARTS, GOOD_PARTS, DEFECTIVE_PARTS = 5, 300, 40
 
 
 class Peer:
@@ -45,18 +47,30 @@ def seconds(function, *arguments):
     return time.process_time() - start
 
 
-def speed():
-    peer = Peer(good_parts("label", 20, colour=True))
+def materials():
+    """Each material's name, and its training, good and defective images. Real parts take the slower paths."""
     for width, height in ((640, 480), (1152, 864)):
         scene = {"width": width, "height": height, "colour": True}
+        defective = [image for image, _ in defective_parts("label", TIMED_PARTS, **scene)]
+        yield "label", good_parts("label", 20, **scene), good_parts("label", TIMED_PARTS, seed=1, **scene), defective
+    for name in ("bottle", "transistor") if DATA.is_dir() else ():
+        folders = {"train/good": 20, "test/good": TIMED_PARTS, "test/defect": TIMED_PARTS}
+        paths = [sorted((DATA / name / folder).iterdir())[:count] for folder, count in folders.items()]
+        yield name, *([cv2.imread(path) for path in each] for each in paths)
+
+
+def speed():
+    peer = Peer(good_parts("label", 20, colour=True))
+    for name, training, good, defective in materials():
         detector = AppearanceDetector()
-        fitting = seconds(detector.fit, good_parts("label", 20, **scene))
-        bad = [image for image, _ in defective_parts("label", 5, **scene)]
-        for name, images in (("good", good_parts("label", 5, seed=1, **scene)), ("defective", bad)):
+        fitting, model = seconds(detector.fit, training), detector.model_
+        alignment = "tight" if model.coarse else "loose" if model.reference else "none"
+        height, width = training[0].shape[:2]
+        print(f"{name}, {width}x{height}: fitted in {fitting:.1f} s, alignment {alignment}")
+        for kind, images in (("good", good), ("defective", defective)):
             times = [(seconds(detector.inspect, image), seconds(peer.inspect, image)) for image in images]
             own, theirs = map(statistics.median, zip(*times, strict=True))
-            print(f"{width}x{height}, {name}: {own * 1e3:.0f} ms, peer {theirs * 1e3:.0f} ms, ratio {own / theirs:.2f}")
-        print(f"{width}x{height}: fitted in {fitting:.1f} s")
+            print(f"  {kind}: {own * 1e3:.0f} ms, peer {theirs * 1e3:.0f} ms, ratio {own / theirs:.3f}")
 
 
 def simulated():

@@ -33,7 +33,7 @@ class ScoreMap(NamedTuple):
             mask = close((self.values >= least).view(np.uint8), 3, 3).copy()
             shapes.append(self.component(mask, column, row, peak))
             peaks &= mask != 2
-        return shapes + self.boxes(peaks, MAX_REGIONS - len(shapes))
+        return shapes + self.boxes(peaks, MAX_REGIONS - len(shapes)) if peaks.any() else shapes
 
     def component(self, mask: NDArray[np.uint8], column: int, row: int, score: float) -> Shape:
         """The convex outline of the connected part of `mask` (0 or 1) at a sample. That part of `mask` is set to 2."""
