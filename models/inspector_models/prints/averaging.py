@@ -9,15 +9,8 @@ import numpy as np
 
 from inspector_models.kernels import Pixels, Plane
 from inspector_models.prints.lattice import Lattice
-from inspector_models.prints.registration import (
-    Light,
-    Registration,
-    coarse_contrast,
-    fit_warp,
-    measure_light,
-    printed_span,
-    register,
-)
+from inspector_models.prints.light import Light, coarse_contrast, measure_light, printed_span
+from inspector_models.prints.registration import Registration, fit_warp, register
 from inspector_models.prints.removal import LEVEL, remove_print
 from inspector_models.prints.repeat import BLOCK, DARK, Repeat, blur_around, coarse_image
 from inspector_models.prints.warp import fold, misfits

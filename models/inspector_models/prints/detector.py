@@ -20,8 +20,9 @@ from inspector_models.kernels import Pixels, Plane
 from inspector_models.pixels import with_channels
 from inspector_models.prints.lattice import NoRepeatError
 from inspector_models.prints.learning import learn_repeat
+from inspector_models.prints.light import measure_light
 from inspector_models.prints.margins import blank_margins, sides_with_edges, with_margins
-from inspector_models.prints.registration import measure_light, register, stretch_of
+from inspector_models.prints.registration import register, stretch_of
 from inspector_models.prints.removal import LEVEL, Unprinted, remove_print
 from inspector_models.prints.repeat import BLOCK, Repeat, coarse_image
 from inspector_models.prints.repeating_faults import Averaged, RepeatLimit

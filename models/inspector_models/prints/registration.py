@@ -1,14 +1,14 @@
-"""Lays the learnt print over a frame: where it lies, how it is distorted, and how it is lit."""
+"""Lays the learnt print over a frame: where it lies, and how it is distorted."""
 
 from functools import reduce
+from math import hypot
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from inspector_models.kernels import Pixels, Plane, f32, kernel
-from inspector_models.prints.matching import GAIN_RANGE, follow_print, match_blocks
+from inspector_models.prints.matching import COVARIANCE, PRINT_VARIANCE, VARIANCE, follow_print, match_blocks
 from inspector_models.prints.repeat import BLOCK, FIRST_SAMPLE, STEP, Repeat
 from inspector_models.prints.warp import Floats, fold, misfits, smooth_warp
 
@@ -16,8 +16,6 @@ _SEEDS = ((0.5, 0.5), (0.25, 0.3), (0.75, 0.7), (0.75, 0.2), (0.25, 0.8))  # dow
 _MIN_SEED_BLOCKS = 3  # each way
 _GOOD_MATCH = 0.9  # of the usual match: under this the next seed is tried, since this one may lie on a defect
 _MISFIT = 0.7  # pixels from the warp at which a block keeps a quarter of its say: a shifted motif must not bend it
-_MIN_CONTRAST = 0.1
-_OFF_PRINT = 0.6  # of the median match: columns at the side that reach less are selvedge or background
 _ABOUT_EQUAL = 0.9  # of the best correlation
 
 
@@ -84,10 +82,18 @@ def _measured(image: Plane, repeat: Repeat, gain: float, warp: Floats, shown: Pl
     return Registration(warp, shifts, certainties, statistics, match_of(statistics))
 
 
+@kernel
 def match_of(statistics: Plane) -> float:
     """`Registration.match`, of some blocks."""
-    _, _, variance, print_variance, covariance = statistics.sum(axis=2).transpose(2, 0, 1)
-    return float((covariance.clip(0) ** 2 / (variance + 1e-7)).sum() / (print_variance.sum() + 1e-9))
+    explained = total = 0.0
+    for row in range(statistics.shape[0]):
+        for column in range(statistics.shape[1]):
+            variance = covariance = 0.0
+            for facts in statistics[row, column]:
+                variance, covariance = variance + facts[VARIANCE], covariance + facts[COVARIANCE]
+                total += facts[PRINT_VARIANCE]
+            explained += max(covariance, 0) ** 2 / (variance + 1e-7)
+    return explained / (total + 1e-9)
 
 
 def fit_warp(shifts: Floats, certainties: Floats, earlier: Floats, smoothing: float) -> Floats:
@@ -135,79 +141,11 @@ def register(image: Plane, shape: tuple[int, ...], repeat: Repeat, inside: Pixel
     return max(tried, key=lambda found: found.match)
 
 
-class Light(NamedTuple):
-    """A good frame is gains * (mean + contrast * (print - mean))."""
-
-    gains: Plane  # (rows, columns, channels), at the middles of the blocks and of one more block on each side
-    contrast: float
-    on_print: Plane  # for each block, 1 unless it is far too dark or bright
-    paler: float  # the share by which the frame's own contrast falls short of `contrast`, which has a lower limit
-
-    def over(self, shape: tuple[int, ...], side: int) -> Plane:
-        """The gain at each sample of an image of this `shape`, which has `side` samples to a block."""
-        gains = np.atleast_3d(cv2.resize(self.gains, None, fx=side, fy=side))
-        return np.asarray(gains[side : side + shape[0], side : side + shape[1]], np.float32)
-
-
-def _gains(found: Registration, repeat: Repeat, contrast: float) -> tuple[Plane, NDArray[np.bool_]]:
-    """Each block's gain in each channel, and whether the block shows more of the print than most do."""
-    mean, print_mean, _, print_variance, _ = found.statistics.transpose(3, 0, 1, 2)
-    shown = print_variance.sum(axis=2)
-    return (mean + 1e-4) / (repeat.means + contrast * (print_mean - repeat.means)).clip(1e-4), shown >= shown.mean()
-
-
-def coarse_contrast(found: Registration, repeat: Repeat) -> float:
-    """The frame's contrast over the print's, in the coarse image. Blur and noise leave it a little under 1."""
-    gains, strong = _gains(found, repeat, 1.0)
-    *_, print_variance, covariance = found.statistics[strong].transpose(2, 0, 1)
-    slopes = (covariance / gains[strong]).sum(axis=1) / (print_variance.sum(axis=1) + 1e-9)
-    return max(_median(slopes).item(), _MIN_CONTRAST) if len(slopes) else 1.0
-
-
-def measure_light(found: Registration, repeat: Repeat) -> Light:
-    """The gains are medians over five blocks each way, so that they follow the lamp and not a defect."""
-    measured = coarse_contrast(found, repeat) / repeat.usual_contrast
-    contrast = min(max(measured, repeat.least_contrast), repeat.most_contrast)
-    gains, strong = _gains(found, repeat, contrast)
-    usual = _median(gains[strong]) if strong.any() else gains[0, 0]
-    plausible = np.all((gains * GAIN_RANGE > usual) & (gains < GAIN_RANGE * usual), axis=2, keepdims=True)
-    gains, on_print = np.where(plausible, gains, usual), plausible[..., 0].astype(np.float32)
-    if repeat.has_margins:  # they take the gain of the nearest print
-        columns = printed_span(found, on_print, 0)
-        gains = gains.take(np.arange(gains.shape[1]).clip(columns.start, columns.stop - 1), axis=1)
-    smooth = _carried_on(cv2.blur(_carried_on(cv2.medianBlur(gains, 5)), (3, 3))[1:-1, 1:-1])
-    return Light(np.atleast_3d(np.maximum(smooth, 1e-3)), contrast, on_print, max(1 - measured / contrast, 0))
-
-
 def stretch_of(warp: Floats, repeat: Repeat) -> float:
     """The largest share by which a step of the repeat is longer or shorter than usual, over the frame's middle half."""
-    top, left = (side // 4 for side in warp.shape[:2])
-    inner = warp[top : len(warp) - top, left : warp.shape[1] - left]
-    across, down = (inner[:, -1] - inner[:, 0]).mean(axis=0), (inner[-1] - inner[0]).mean(axis=0)
-    slopes = np.array([across / (inner.shape[1] - 1), down / (len(inner) - 1)]).T / BLOCK
-    steps = repeat.steps[:, : 1 if repeat.striped else 2]
-    return float(np.abs(np.hypot(*(steps + slopes @ steps)) / np.hypot(*steps) - 1).max())
-
-
-def printed_span(found: Registration, on_print: Plane, axis: int) -> slice:
-    """The columns (`axis` 0) or rows of blocks that are wholly print: not those in which it ends, nor any beyond."""
-    _, _, variance, print_variance, covariance = found.statistics.sum(axis=2).transpose(2, 0, 1)
-    some = 0.1 * print_variance.mean() + 1e-9  # so that a block of bare ground counts as a match
-    explained = on_print * (covariance.clip(0) ** 2 / (variance + 1e-7) + some)
-    matches = explained.sum(axis=axis) / (print_variance + some).sum(axis=axis)
-    first, last = np.flatnonzero(matches >= _OFF_PRINT * _median(matches))[[0, -1]].tolist()
-    start = min(first + (first > 0), last)
-    return slice(start, max(last + (last == len(matches) - 1), start + 1))
-
-
-def _carried_on(grid: Pixels) -> Plane:
-    """With one more sample on each side, in line with the last two: light falls off fastest at the frame's borders."""
-    flat, mirrored = (
-        cv2.copyMakeBorder(grid, 1, 1, 1, 1, kind) for kind in (cv2.BORDER_REPLICATE, cv2.BORDER_REFLECT_101)
-    )
-    return np.asarray(2 * flat - mirrored)
-
-
-def _median(values: Plane) -> Plane:
-    """Along the first axis. Several times quicker than numpy's, on so few."""
-    return np.asarray(np.partition(values, len(values) // 2, axis=0)[len(values) // 2])
+    rows, columns = warp.shape[:2]
+    top, left = rows // 4, columns // 4
+    across = (warp[rows // 2, -1 - left] - warp[rows // 2, left]) / ((columns - 1 - 2 * left) * BLOCK)
+    down = (warp[-1 - top, columns // 2] - warp[top, columns // 2]) / ((rows - 1 - 2 * top) * BLOCK)
+    (ux, vx), (uy, vy), steps = across.tolist(), down.tolist(), repeat.steps.T.tolist()[: 1 if repeat.striped else 2]
+    return max(abs(hypot(x + ux * x + uy * y, y + vx * x + vy * y) / hypot(x, y) - 1) for x, y in steps)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector_models.kernels import Pixels, Plane, f32, kernel
-from inspector_models.prints.registration import Light
+from inspector_models.prints.light import Light
 from inspector_models.prints.repeat import BLOCK, DARK, STEP, Geometry, Repeat, coarse_image, in_table
 from inspector_models.prints.warp import Floats, in_block
 

@@ -9,7 +9,8 @@ import numpy as np
 from inspector_models.kernels import Pixels, Plane
 from inspector_models.prints.averaging import View, first_repeat, middle, refined, views_of
 from inspector_models.prints.lattice import Lattice, autocorrelation, find_lattice, short_lags
-from inspector_models.prints.registration import match_of, measure_light, printed_span, register
+from inspector_models.prints.light import measure_light, printed_span
+from inspector_models.prints.registration import match_of, register
 from inspector_models.prints.removal import LEVEL
 from inspector_models.prints.repeat import BLOCK, Repeat, blur_around, coarse_image
 
@@ -56,7 +57,7 @@ def _try(lattice: Lattice, images: Sequence[Pixels], white: float) -> _Trial:
         printed = cv2.resize(view.printed_blocks(), None, fx=BLOCK, fy=BLOCK, interpolation=cv2.INTER_NEAREST)
         residues.append(view.residue(white, repeat) * printed[: image.shape[0], : image.shape[1], None])
         worst = np.quantile(np.abs(coarse_image(residues[-1], 1))[1:-1, 1:-1], 0.999)
-        match = match_of(found.statistics[:, printed_span(found, view.light.on_print, 0)])
+        match = match_of(found.statistics[:, printed_span(found, view.light.on_print, 0)].copy())
         figures.append((worst, match, printed.mean()))
     return _Trial(repeat, residues[0], *np.median(figures, axis=0).tolist())
 

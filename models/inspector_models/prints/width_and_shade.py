@@ -6,7 +6,7 @@ import numpy as np
 from inspector_models.area import Area, WebEdges
 from inspector_models.kernels import Pixels, Plane
 from inspector_models.pixels import grey_of
-from inspector_models.prints.registration import Light
+from inspector_models.prints.light import Light
 from inspector_models.prints.repeat import BLOCK, Repeat
 from inspector_models.shade import GRID
 from inspector_models.texture.material.limits import traced_place
