@@ -11,13 +11,12 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain, groupby, islice
+from itertools import chain, islice
 from typing import Any
 
 import cv2
 
 from inspector.errors import InspectorError
-from inspector.pipeline.parallel import map_frames, threads_for
 from inspector.pipeline.tuning import make_tuning, rectangle_of
 from inspector.pipeline.verdict import Verdict
 from inspector.service import protocol
@@ -32,6 +31,7 @@ from inspector.service.worker.mode import Mode, load_inspector
 from inspector.service.worker.outbox import FILE_BATCH_SECONDS, LIVE_BATCH_SECONDS, Outbox, Outcome
 from inspector.service.worker.pacing import drop_late_frames
 from inspector.service.worker.picture import PictureSender
+from inspector.service.worker.pool import InspectionPool, Task
 from inspector.service.worker.region import region_fault
 from inspector.training.blindness import BlindModelWarning, blind_model_text
 from inspector_drivers.base import BaseSource, renumber
@@ -42,15 +42,11 @@ from inspector_models.area import select_area
 from inspector_models.errors import ModelError
 from inspector_models.motion import load_motion_kernels
 
-MAX_DEFAULT_THREADS = 8  # past this, Python's share of each frame leaves further threads waiting
-PIXELS_PER_THREAD = 400_000  # in smaller frames, threads lose more by handing over the GIL than they gain
 OPEN_SECONDS = 60.0  # a GigE discovery and the camera's description take a few
 CAMERA_SILENT_SECONDS = 10.0  # the driver asks a silent camera for a sign of life each second
 FRAME_SECONDS = 60.0  # the largest frame that is accepted takes a few
 ORPHAN_SECONDS = 120.0  # the service kills a frozen process far sooner, so this ends only one that has no service
 EXPECTED_ERRORS = (InspectorError, SourceError, ModelError, OSError)
-
-Task = tuple[Frame, Mode] | Loss
 
 
 def work(channel: Channel) -> None:
@@ -73,7 +69,7 @@ class Worker:
         self._setup, self._channel = setup, channel
         self._source: BaseSource | None = None
         self._queue = FrameQueue[Mode]()
-        self._in_work: dict[int, float] = {}  # since when, by frame number
+        self._pool = InspectionPool(setup.camera.threads)
         self._outbox: Outbox | None = None
         self._keeper: FrameKeeper | None = None
         self._pictures = PictureSender(name, channel.send)
@@ -138,13 +134,10 @@ class Worker:
     def _inspect_all(self, frames: Iterator[Frame | Loss], live: bool) -> None:
         outbox = self._outbox = Outbox(self._deliver, LIVE_BATCH_SECONDS if live else FILE_BATCH_SECONDS)
         try:
-            if first := next(frames, None):
-                threads = threads_for(first, PIXELS_PER_THREAD)
-                frames = chain([first], frames)
-                if live:
-                    self._grab_live(frames, partial(self._inspect, self._queue, threads, outbox))
-                else:
-                    self._inspect(self._when_wanted(frames), threads, outbox)
+            if live:
+                self._grab_live(frames, partial(self._inspect, self._queue, outbox))
+            else:
+                self._inspect(self._when_wanted(frames), outbox)
         finally:
             self._grabbing = False
             outbox.send(at_once=True)
@@ -181,37 +174,9 @@ class Worker:
             calibrator.add(taken)
         return taken, mode
 
-    def _inspect(self, tasks: Iterable[Task], threads: int, outbox: Outbox) -> None:
-        """Give each frame its verdict on the pool, and send the results in order.
-
-        `threads` suits the frames' size. A slow model gets more, so a change of model may start another pool.
-        """
-        modes: dict[int, Mode] = {}
-        latest: Frame | None = None
-        wanted = threads
-
-        def threads_of(task: Task) -> int:
-            nonlocal wanted
-            if not isinstance(task, Loss):
-                wanted = (task[1].inspector and task[1].inspector.threads) or threads
-            return self._setup.camera.threads or min(wanted, MAX_DEFAULT_THREADS)
-
-        def frames(run: Iterable[Task]) -> Iterator[Frame | Loss]:
-            nonlocal latest
-            for task in run:
-                if not isinstance(task, Loss):
-                    latest, modes[task[0].number] = task
-                yield task if isinstance(task, Loss) else task[0]
-
-        def judge(frame: Frame, previous: Frame | None) -> Outcome:
-            self._in_work[frame.number] = time.monotonic()
-            verdict = modes.pop(frame.number).verdict(frame, previous)
-            del self._in_work[frame.number]
-            return frame, verdict
-
-        pools = (map_frames(judge, frames(run), count, latest) for count, run in groupby(tasks, threads_of))
-        for done in chain.from_iterable(pools):
-            outbox.add(*((None, done) if isinstance(done, Loss) else done))
+    def _inspect(self, tasks: Iterable[Task], outbox: Outbox) -> None:
+        for outcome in self._pool.inspect(tasks):
+            outbox.add(*outcome)
             if tasks is self._queue:
                 outbox.send(at_once=self._queue.is_empty)
             else:
@@ -338,8 +303,8 @@ class Worker:
             self._advanced_at = now
         if source.answered_at is not None and now - max(source.answered_at, self._advanced_at) > CAMERA_SILENT_SECONDS:
             return f"the camera has not answered for {CAMERA_SILENT_SECONDS:.0f} s"
-        since = min(self._in_work.copy().values(), default=now) if source.live else self._advanced_at
-        return f"one frame took more than {FRAME_SECONDS:.0f} s" if now - since > FRAME_SECONDS else None
+        taken = self._pool.longest_seconds if source.live else now - self._advanced_at
+        return f"one frame took more than {FRAME_SECONDS:.0f} s" if taken > FRAME_SECONDS else None
 
 
 def _start(target: Callable[[], None], name: str) -> threading.Thread:

@@ -3,8 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from inspector.service.worker.outbox import Outbox
-from inspector.service.worker.worker import Worker
+from inspector.service.worker.pool import InspectionPool
 from inspector_drivers.frames import Frame, Loss
 
 
@@ -23,8 +22,5 @@ def test_a_slow_model_gets_more_threads_and_no_frame_loses_its_previous():
         (Frame(np.zeros((8, 8), np.uint8), 8, number, 0, "camera"), slow if number in (2, 3, 4) else quick)
         for number in (0, 1, 2, 3, 4, 6)
     ]
-    results, setup = [], SimpleNamespace(first_frame=0, camera=SimpleNamespace(threads=None))
-    worker = Worker("cam0", setup, SimpleNamespace(send=print))
-    worker._inspect([*tasks[:5], lost, tasks[5]], 1, outbox := Outbox(results.extend, 0))
-    outbox.send(at_once=True)
+    results = InspectionPool(None).inspect([*tasks[:5], lost, tasks[5]])
     assert [result for _, result in results] == [None, 0, 1, 2, 3, lost, 4]
