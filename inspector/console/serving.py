@@ -74,4 +74,4 @@ def _listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (while")[0]
-        raise InspectorError(f"the console cannot listen on {host}:{port}: {cause}; see --host and --port") from error
+        raise InspectorError(f"the console cannot listen on {host}:{port}: {cause}; try another --port") from error
