@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from inspector_models.kernels import Plane, f32, kernel, kernel_part
-from inspector_models.prints.repeat import BLOCK, FIRST_SAMPLE, STEP, Geometry, in_table
+from inspector_models.prints.repeat import BLOCK, FIRST_SAMPLE, STEP, TONE_UNIT, Geometry, Table, in_table
 from inspector_models.prints.warp import Floats, fit_plane, in_block, limited, weighted_shift
 
 # What is known of a block in each channel: its mean and the print's, their variances, and their covariance.
@@ -39,7 +39,7 @@ def _sums(samples: Plane, channel: int, count: np.uint64) -> tuple[Any, ...]:
 @kernel
 def _match_block(
     image: Plane,
-    table: Plane,
+    table: Table,
     geometry: Geometry,
     gain: float,
     row: int,
@@ -80,9 +80,11 @@ def _match_block(
             near_u, near_v = np.rint(u), np.rint(v)
             i, j = min(np.uint64(np.int32(near_v)), last_row), min(np.uint64(np.int32(near_u)), last_column)
             for channel in range(channels):
-                slope_x, slope_y = table[i, j, channel, 1], table[i, j, channel, 2]
+                tone = f32(table[i, j, channel, 0]) * f32(TONE_UNIT)
+                slope_x = f32(table[i, j, channel, 1]) * f32(TONE_UNIT)
+                slope_y = f32(table[i, j, channel, 2]) * f32(TONE_UNIT)
                 samples[channel, 0, count] = image[np.uint64(y), np.uint64(x), channel]
-                samples[channel, 1, count] = table[i, j, channel, 0] + slope_x * (u - near_u) + slope_y * (v - near_v)
+                samples[channel, 1, count] = tone + slope_x * (u - near_u) + slope_y * (v - near_v)
                 samples[channel, 2, count], samples[channel, 3, count] = slope_x, slope_y
             u, v, count = u + ux * f32(STEP), v + vx * f32(STEP), count + np.uint64(1)
     hxx = hxy = hyy = gx = gy = residue = noise = 0.0
@@ -114,7 +116,7 @@ def _match_block(
 
 @kernel
 def match_blocks(
-    image: Plane, table: Plane, geometry: Geometry, gain: float, warp: Floats
+    image: Plane, table: Table, geometry: Geometry, gain: float, warp: Floats
 ) -> tuple[Floats, Floats, Plane]:
     """One step from `warp`: each block's shift (x, y), its certainty (xx, xy, yy), and its (channels, 5) statistics."""
     rows, columns = warp.shape[0] - 1, warp.shape[1] - 1
@@ -135,7 +137,7 @@ def match_blocks(
 @kernel
 def follow_print(
     image: Plane,
-    table: Plane,
+    table: Table,
     geometry: Geometry,
     gain: float,
     grid: tuple[int, int],

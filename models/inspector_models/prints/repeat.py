@@ -15,6 +15,9 @@ STEP, FIRST_SAMPLE = 4, 0.5  # of a coarse image: pixels between its samples, an
 COARSE_BLUR = 2.06  # pixels: the standard deviation of the blur in `coarse_image`
 MAX_SLOPE = 0.15  # of stretch or skew within a block; it keeps every look-up inside the tables
 DARK = 0.15  # of the mean, added to the print's tone so that noise in dark ink stays small
+# A coarse table holds whole numbers of this share of white. It is read at scattered places, so its size sets the speed.
+TONE_UNIT = 2.0**-14
+Table = NDArray[np.int16]
 _RIM = BLOCK + 8  # pixels around one repeat in a table
 _MIN_BINS = 16
 _LIKE = 0.6  # a correlation
@@ -102,13 +105,14 @@ class Repeat:
         return self._table(np.reciprocal(self.scale), cv2.INTER_LINEAR)
 
     @cached_property
-    def coarse_table(self) -> Plane:
+    def coarse_table(self) -> Table:
         """The print as blurred as a coarse image, and its slopes across and down: (rows, columns, channels, 3)."""
         blurred = np.atleast_3d(cv2.GaussianBlur(self.picture_table, (0, 0), COARSE_BLUR))
-        return np.ascontiguousarray(np.stack([blurred, *np.gradient(blurred, axis=(1, 0))], axis=3), np.float32)
+        table = np.stack([blurred, *np.gradient(blurred, axis=(1, 0))], axis=3)
+        return np.ascontiguousarray(np.rint(table.clip(-1.99, 1.99) / TONE_UNIT), np.int16)
 
     @cached_property
-    def clearest_channel(self) -> tuple[slice, Plane]:
+    def clearest_channel(self) -> tuple[slice, Table]:
         """The channel in which the print has the most edges, and its part of `coarse_table`."""
         index = int(np.abs(self.coarse_table[..., 1:]).sum(axis=(0, 1, 3)).argmax())
         return slice(index, index + 1), np.ascontiguousarray(self.coarse_table[:, :, index : index + 1])
