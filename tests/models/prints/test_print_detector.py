@@ -132,7 +132,9 @@ def test_real_checked_cloth(data):
     detector = create_detector("prints").fit(read("train/good"))
     assert detector.facts()["false_alarm_rate"] == pytest.approx(0.01)
     assert sum(is_good(detector.inspect(pixels)) for pixels in read("test/good")) >= 15
-    assert sum(bool(detector.inspect(pixels).regions) for pixels in read("test/defect")) >= 25
+    masks = read("ground_truth/defect")
+    for pixels, mask in zip(read("test/defect"), masks, strict=True):
+        assert is_found(detector.inspect(pixels), cv2.connectedComponentsWithStats(mask)[2][1:, :4])
 
 
 def test_a_blocked_screen_on_pinstripes_is_boxed_though_the_stripes_have_no_step_along():

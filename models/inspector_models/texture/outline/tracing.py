@@ -66,13 +66,11 @@ def patch_beside(shape: Shape, deviations: Deviations) -> Shape | None:
         return None
     reach = max(CELL, min(right - left, bottom - top))  # a broad shape may be the patch's halo
     row, column = max(int((top - reach) / patches.step_y), 0), max(int((left - reach) / patches.step_x), 0)
-    near = patches.values[
-        row : ceil((bottom + reach) / patches.step_y), column : ceil((right + reach) / patches.step_x)
-    ]
+    mask = (patches.values >= 0.5).view(np.uint8)  # the map of a small frame is enlarged, and has values in between
+    near = mask[row : ceil((bottom + reach) / patches.step_y), column : ceil((right + reach) / patches.step_x)]
     if near.mean() < _MIN_PATCH_SHARE:
         return None
     rows, columns = np.nonzero(near)
     middle = len(rows) // 2
-    mask = patches.values.astype(np.uint8)
     large = patches.component(mask, column + int(columns[middle]), row + int(rows[middle]), shape.score)
     return large if large.area > 2 * CELL * large.length else None
