@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -87,7 +88,7 @@ def record(
         stream = iter(opened)
         first = list(islice(stream, 1))  # a source that fails at once must not replace an earlier recording
         output.parent.mkdir(parents=True, exist_ok=True)
-        with Recorder(output, motion or opened.motion) as recorder:
+        with _explained_failure(output), Recorder(output, motion or opened.motion) as recorder:
             for taken in progress(chain(first, stream), "Recording", opened.length):
                 recorder.write(taken)
                 if isinstance(taken, Loss):
@@ -102,6 +103,16 @@ def record(
     else:
         print(f"Recorded to {output}: frames {recorded}, gaps {gaps}, {recorder.size / 1e6:.1f} MB.")
     raise typer.Exit(1 if gaps else 0)
+
+
+@contextmanager
+def _explained_failure(output: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.filename:
+            raise
+        raise InspectorError(f"cannot write {output}: {error.strerror}; the frames before that are kept") from error
 
 
 def _check(camera: str, seconds: float, cti: list[Path] | None, config: Path | None, as_json: bool) -> int:

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import re
 import shutil
 from dataclasses import astuple
 
@@ -124,6 +125,40 @@ def test_damage_costs_one_frame(tmp_path):
     assert outline(read_all(path)) == [0, (1, 1), 2, 3, (4, 1), 5]
 
 
+def test_a_changed_digit_in_the_side_file_is_a_gap_and_changes_no_frame(tmp_path):
+    path = record(tmp_path / "a.mkv", map(frame, range(2)))
+    text = side_path(path).read_bytes()
+    for place in (digit.start() for digit in re.finditer(rb"(?<!crc)(?<!crc3)\d", text)):
+        side_path(path).write_bytes(text[:place] + bytes([text[place] ^ 1]) + text[place + 1 :])
+        if place < text.index(b"\n"):
+            with pytest.raises(SourceError, match="damaged"):
+                read_all(path)
+            continue
+        taken = read_all(path)
+        assert len(losses_in(taken)) == 1 and span(taken[-1])[1] == 2
+        for each in frames_in(taken):
+            np.testing.assert_equal(astuple(each), astuple(frame(each.number)))
+
+
+@pytest.mark.parametrize(("old", "new"), [(rb',"line_crc32":\d+', b""), (b"\n", b"\r\n")])
+def test_a_side_file_without_checksums_or_with_other_line_ends_is_whole(tmp_path, old, new):
+    path = record(tmp_path / "a.mkv", map(frame, range(3)))
+    side_path(path).write_bytes(re.sub(old, new, side_path(path).read_bytes()))
+    assert_pixels(read_all(path), PICTURES[:3])
+
+
+def test_the_last_frame_is_a_loss_when_its_line_is_damaged(tmp_path):
+    path = record(tmp_path / "a.mkv", map(frame, range(3)))
+    side_path(path).write_bytes(side_path(path).read_bytes().replace(b'"number":2', b"\0"))
+    assert outline(read_all(path)) == [0, 1, (2, 1)]
+
+
+def test_a_damaged_time_stamp_in_the_video_costs_one_frame(tmp_path):
+    path = record(tmp_path / "a.mkv", map(frame, range(6)))
+    overwrite(path, path.read_bytes().index(round(2000 / 7).to_bytes(8, "big") + b"\xa3") + 5, b"\x01")
+    assert outline(read_all(path)) == [0, 1, (2, 1), 3, 4, 5]
+
+
 def test_a_damaged_first_line_does_not_shift_the_numbers(tmp_path):
     path = record(tmp_path / "a.mkv", map(frame, range(3)))
     side_path(path).write_bytes(side_path(path).read_bytes().replace(b'"number":0', b"\0"))
@@ -161,6 +196,15 @@ def test_segments_replay_as_one_and_a_missing_one_is_a_loss(tmp_path):
     first, second = (len(read_all(segment)) for segment in segments[:2])
     segments[1].unlink()
     assert outline(read_all(tmp_path)) == [*range(first), (first, second), *range(first + second, 20)]
+
+
+def test_a_segment_that_a_power_cut_left_empty_is_a_loss_among_the_others(tmp_path):
+    last = record_segments(tmp_path, map(frame, range(20)), segment_bytes=15_000)[-1]
+    kept = 20 - len(read_all(last))
+    for file in last, side_path(last):
+        cut(file, 0)
+    record_segments(tmp_path, [frame(0)])
+    assert outline(read_all(tmp_path)) == [*range(kept), (kept, None), kept]
 
 
 def test_another_format_starts_a_segment_and_another_run_numbers_on(tmp_path):

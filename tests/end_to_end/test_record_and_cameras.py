@@ -61,6 +61,16 @@ def test_images_of_mixed_sizes_are_recorded_exactly(cli, tmp_path):
     assert_pixels(read_all(tmp_path / "a.mkv"), pictures)
 
 
+def test_when_no_more_can_be_written_the_earlier_frames_are_kept(cli, tmp_path):
+    resource, path = pytest.importorskip("resource"), tmp_path / "a.mkv"
+    source = write_images(tmp_path / "images", pictures := cloth(20, 320, 240))
+    limited = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))}
+    assert f"cannot write {path}: File too large" in cli("record", source, "-o", path, status=2, **limited).stderr
+    *frames, loss = read_all(path)
+    assert_pixels(frames, pictures[: max(len(frames), 5)])
+    assert "cut short" in loss.reason
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="signals")
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
 def test_an_interrupted_recording_is_whole_and_a_killed_one_says_so(command, viky, tmp_path, ending):

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from inspector_drivers.base import GapFiller
 from inspector_drivers.frames import Frame, Loss, Motion
 from inspector_drivers.listing import side_path
-from inspector_drivers.recording.side_file import VERSION, End, FrameEntry, GapEntry, Header, part_path
+from inspector_drivers.recording.side_file import VERSION, End, FrameEntry, GapEntry, Header, line_of, part_path
 from inspector_drivers.recording.video_file import NOMINAL_RATE, VideoWriter
 
 NOT_RECORDED = "the frames were not recorded"
@@ -98,4 +98,4 @@ class Recorder:
         return seconds - self._began
 
     def _write_entry(self, entry: BaseModel) -> None:
-        self.size += self._side.write(entry.model_dump_json().encode() + b"\n")
+        self.size += self._side.write(line_of(entry))

@@ -1,5 +1,6 @@
 """A recording's side file: one JSON object a line, so that a crash can spoil only the last."""
 
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,6 +13,7 @@ from inspector_drivers.listing import side_path
 
 VERSION = 1
 _LAST_LINE_BYTES = 256  # more than an `End` takes
+_CHECKSUM = b',"line_crc32":'  # a line's last field. It covers the bytes before it
 
 
 class Versioned(BaseModel):
@@ -60,24 +62,30 @@ def part_path(video: str | Path, part: int) -> str:
     return str(video) if part == 1 else f"{video}.{part}"
 
 
-def read_header(video: str) -> Header:
-    path = side_path(video)
-    with path.open("rb") as file:
+def line_of(entry: BaseModel) -> bytes:
+    return _with_checksum(entry.model_dump_json().encode().removesuffix(b"}")) + b"\n"
+
+
+def read_header(video: str) -> Header | None:
+    """None if it is damaged, or was never written."""
+    with side_path(video).open("rb") as file:
         line = file.readline()
+    if _CHECKSUM in line and not _is_intact(line):
+        return None
     try:
         version = Versioned.model_validate_json(line).version
         if version > VERSION:
             raise Unreadable(video, f"the recording has format version {version}; upgrade to read more than {VERSION}")
         return Header.model_validate_json(line)
     except ValidationError:
-        raise Unreadable(str(path), "the side file is damaged; without it, the video can be read alone") from None
+        return None
 
 
 def read_entries(video: str) -> Iterator[Entry]:
     """The entries after the header. A damaged line is skipped, and shows as a missing frame number or `End`."""
     with side_path(video).open("rb") as file:
-        file.readline()
-        for line in file:
+        has_checksums = _CHECKSUM in file.readline()
+        for line in filter(_is_intact, file) if has_checksums else file:
             try:
                 yield _ENTRY.validate_json(line)
             except ValidationError:
@@ -92,3 +100,12 @@ def read_length(video: str) -> int | None:
             return End.model_validate_json(file.readlines()[-1]).frames
         except ValidationError:
             return None
+
+
+def _with_checksum(start: bytes) -> bytes:
+    return b"%s%s%d}" % (start, _CHECKSUM, zlib.crc32(start))
+
+
+def _is_intact(line: bytes) -> bool:
+    """A changed digit leaves valid JSON, and would give a frame another number, place or depth."""
+    return line.rstrip() == _with_checksum(line.rpartition(_CHECKSUM)[0])

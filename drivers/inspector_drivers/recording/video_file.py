@@ -68,15 +68,15 @@ class VideoReader:
         self.path = path
         self._converter = VideoReformatter()
         self._packets = self._demux()
-        self._next = next(self._packets, None)
+        self._next, self._after = next(self._packets, None), next(self._packets, None)
 
     @property
     def ended(self) -> bool:
         return self._next is None
 
     def read(self, video_ms: int) -> Pixels | None:
-        while self._next is not None and (self._next.pts or 0) < video_ms:
-            self._next = next(self._packets, None)
+        while self._is_passed(video_ms):
+            self._next, self._after = self._after, next(self._packets, None)
         if self._next is not None and self._next.pts == video_ms:
             with suppress(av.FFmpegError):
                 for picture in self._next.decode():
@@ -84,8 +84,14 @@ class VideoReader:
         return None
 
     def close(self) -> None:
-        self._next = None
+        self._next = self._after = None
         self._packets.close()
+
+    def _is_passed(self, video_ms: int) -> bool:
+        """Whether the next packet is too early, or has a damaged time stamp: waiting for that would lose all others."""
+        if self._next is None or (stamp := self._next.pts or 0) == video_ms:
+            return False
+        return stamp < video_ms or (self._after is not None and (self._after.pts or 0) <= stamp)
 
     def _demux(self) -> Generator["av.Packet[VideoStream]", None, None]:
         with suppress(Unreadable, av.FFmpegError):
