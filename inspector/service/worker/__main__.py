@@ -1,6 +1,7 @@
 """The entry of a camera's process. The service starts it, and talks to it over its standard input and output."""
 
 import ctypes
+import gc
 import os
 import signal
 import sys
@@ -19,8 +20,11 @@ def main() -> None:
     channel = Channel(sys.stdin.buffer, os.fdopen(os.dup(1), "wb"))
     os.dup2(2, 1)  # producers print
 
+    gc.disable()  # collections among the libraries' objects free nothing, and delay the first verdict
     from inspector.service.worker.worker import work
 
+    gc.freeze()
+    gc.enable()
     work(channel)
     sys.stderr.flush()
     os._exit(0)  # a producer's threads can hang or crash an orderly exit
