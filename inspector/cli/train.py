@@ -28,7 +28,7 @@ def train(
     ] = None,
     false_alarm_rate: Annotated[
         float | None,
-        typer.Option(metavar="SHARE", help="Calibrate on a long good run: 0.001 is one good frame in 1,000."),
+        typer.Option(metavar="SHARE", help="Set it on a long good run: 0.001 is one good frame in 1,000."),
     ] = None,
     detector: options.DetectorName = None,
     force: Annotated[

@@ -56,13 +56,15 @@ def _parts(message: Message) -> list[object]:
             return [
                 f"from frame {reading.frame}" if along is None else f"from {along / 1000:.1f} m",
                 reading.width_mm and f"width {reading.width_mm:.1f} mm",
-                "lightness " + " ".join(f"{third.dl:+.1f}" if third else "unknown" for third in thirds),
+                "lightness " + " ".join(f"{third.dl:+z.1f}" if third else "unknown" for third in thirds),
                 *(f"{name.replace('_', ' ')} out of tolerance" for name in reading.outside),
             ]
         case FrameMessage() as frame:
             return [f"{frame.frame} {frame.verdict}", frame.reason]
         case CameraEvent() as camera:
             return [camera.state, camera.reason]
+        case RollEvent(summary={"grade": {"result": result}}) as roll:
+            return [f"{roll.roll} {roll.state}: {result}", roll.article]
         case RollEvent(length_mm=length) as roll:
             return [f"{roll.roll} {roll.state}", roll.article, length and f"{length / 1000:.2f} m"]
         case SettingsEvent() as settings:

@@ -75,7 +75,7 @@ class Retraining:
         else:
             yield f"Kept what the {said['detector']} detector has learnt of good material, and its threshold."
         if said["dismissals"] or said["defect_images"]:
-            yield "The model holds {dismissals} dismissed alarms and {defect_images} images of defects.".format(**said)
+            yield "In the model: dismissed alarms {dismissals}, images of defects {defect_images}.".format(**said)
         if added := said["added_false_alarm_rate"]:
             yield f"Taught defects may add a false alarm on about 1 good frame in {float(f'{1 / added:.2g}'):,.0f}."
         yield from (f"Left out {source}: {reason}." for source, reason in self.left_out)
@@ -120,7 +120,7 @@ def train_and_teach(
             chain(first, rest), earlier[0].area if earlier and not has_area else area, earlier, training, tell
         )
         crops = trained.crops + finder.crops
-        calibrate(trained, lambda: finder.frames(read("Calibrating")), false_alarm_rate)
+        calibrate(trained, lambda: finder.frames(read("Setting the threshold")), false_alarm_rate)
         result = Retraining(trained.detector, trained, losses=list(trained.losses))
 
     added = ExampleReader(result.detector)

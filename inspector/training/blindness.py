@@ -20,7 +20,7 @@ def refusal(choice: Choice, calibrated: bool = False) -> ModelError:
     """The error for a blind model: the cause, and the way out."""
     causes = [f"the {name} detector {trial.blindness}" for name, trial in choice.trials.items() if trial.blindness]
     if calibrated:
-        advice = "That is after calibration: allow more false alarms, or take the defects out of the good run"
+        advice = "The good run raised its threshold: allow more false alarms, or take the defects out of the good run"
     elif (error := choice.errors.get("appearance")) is not None:
         advice = f"The appearance detector, which is for parts and lively surfaces, could not be tried: {error}"
     elif choice.named:

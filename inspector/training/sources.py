@@ -48,5 +48,5 @@ def train_on(specs: Sequence[Spec], training: TrainingOptions | None = None) -> 
     """Learn and calibrate on these sources of good frames."""
     read = reader(specs, None, no_progress)
     result = learn(read("Reading"), options=training)
-    calibrate(result, lambda: read("Calibrating"))
+    calibrate(result, lambda: read("Setting the threshold"))
     return result

@@ -41,6 +41,7 @@ def test_a_very_short_run_reaches_listen_and_a_plain_socket(command, cli, cloth_
     assert [body.decode() for _, body in heard if b'"seq"' in body] == events
     assert [json.loads(body)["frame"] for topic, body in heard if topic == b"frame/cam0/"] == list(range(12))
     assert len(text) == len(events)
+    assert any("roll-1 graded: ungraded" in line for line in text)
     validator = jsonschema.Draft202012Validator(json.loads((DOCS / "feed.schema.json").read_text()))
     for _, body in heard:
         validator.validate(json.loads(body))

@@ -147,5 +147,5 @@ def test_a_calibration_that_blinds_the_model_is_refused():
     images = cloth(140, **SMALL)
     for number, image in enumerate(images[1::4]):  # frames that are not fitted on, with ever larger holes
         image[60 : 70 + number, 60 : 70 + number] = 0
-    with pytest.raises(inspector.ModelError, match="after calibration"):
+    with pytest.raises(inspector.ModelError, match="raised its threshold"):
         inspector.train(images, false_alarm_rate=0.001)
