@@ -128,9 +128,11 @@ def calibrate(result: TrainingResult, again: Callable[[], Frames], rate: float |
 def _score(detector: Detector, frames: Frames) -> tuple[list[float | None], list[Frame]]:
     """Each frame's score, or None if it cannot be inspected; and the few frames that scored highest."""
     inspector, scores, highest = Inspector(detector), [], list[tuple[float, Frame]]()
-    for scored in map_frames(
-        lambda frame, previous: (inspector.inspect(frame, previous).score, frame), frames, inspector.threads
-    ):
+
+    def score_of(frame: Frame, previous: Frame | None) -> tuple[float | None, Frame]:
+        return inspector.inspect(frame, previous).score, frame
+
+    for scored in map_frames(score_of, frames, inspector.threads):
         if not isinstance(scored, Loss):
             score, frame = scored
             scores.append(score)

@@ -17,14 +17,8 @@ from inspector.feed.settings import MEGABYTE
 log = logging.getLogger(__name__)
 
 MAX_WAITING_EVENTS = 50_000  # held in memory while the disk fails: about 150 MB
-_LOSABLE = {
-    "defect",
-    "item",
-    "part",
-    "reading",
-    "gap",
-    "alarm",
-}  # changes of state are few, and the rest depend on them
+# Changes of state are never dropped: they are few, and the other events depend on them.
+_LOSABLE = {"defect", "item", "part", "reading", "gap", "alarm"}
 _MAX_WAITING_CROP_BYTES = 64 * MEGABYTE
 _GROUP_EVENTS = 2000  # keeps one transaction, and the room that it needs on a full disk, to about a megabyte
 _CAUSES = {sqlite3.SQLITE_FULL: "the disk is full", sqlite3.SQLITE_BUSY: "another program has locked it"}

@@ -16,9 +16,8 @@ MIN_LEAD = 3.0  # times less mismatch than at any other shift
 
 # The weights of a sample's neighbours at each step. cv2.resize would work them out again for every sample.
 _TAPS = np.arange(-4, 5)
-_LANCZOS = cv2.resize(np.eye(9, dtype="f4"), None, fx=STEPS, fy=1, interpolation=cv2.INTER_LANCZOS4)[
-    :, 4 * STEPS : 5 * STEPS
-]
+_IMPULSES = np.eye(len(_TAPS), dtype=np.float32)
+_LANCZOS = cv2.resize(_IMPULSES, None, fx=STEPS, fy=1, interpolation=cv2.INTER_LANCZOS4)[:, 4 * STEPS : 5 * STEPS]
 
 
 def shift_of_yarns(previous: Pixels, current: Pixels) -> tuple[float, float] | None:

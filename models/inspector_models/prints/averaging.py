@@ -15,10 +15,8 @@ from inspector_models.prints.removal import LEVEL, remove_print
 from inspector_models.prints.repeat import BLOCK, DARK, Repeat, blur_around, coarse_image
 from inspector_models.prints.warp import fold, misfits
 
-_LEARNT_SIDE, _LEARNT_REPEATS = (
-    768,
-    3,
-)  # the middle of an image is learnt from: the larger of so many pixels and so many repeats
+# The middle of an image is learnt from: the larger of so many pixels and so many repeats.
+_LEARNT_SIDE, _LEARNT_REPEATS = 768, 3
 _FIRST_SIDE = 64  # pixels, at least, that give the first picture
 _FIRST_MATCH = 0.5  # is expected of it
 _LEAST_SHARE = 0.8  # of the median match: an image under this is not learnt from
