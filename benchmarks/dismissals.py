@@ -22,7 +22,7 @@ from inspector_models.detector import Tuning, create_detector
 from inspector_models.teaching.examples import Example, overlap
 from inspector_models.teaching.learning import teach
 
-REAL_DEFECTS = 12  # each in turn is dismissed by mistake
+REAL_DEFECTS = 12  # at most, from across the set; each in turn is dismissed by mistake
 # The simulator's kind, the range of the width and of the length in pixels, and the contrast.
 HARMLESS = {
     "slub": ("spot", (5, 8), (14, 22), 0.45),
@@ -68,7 +68,8 @@ def measure(name, detector, taught, later, defective, sensitivity=1.0):
         Example.of("background", random.integers(5, 20, (48, 64), np.uint8), dismissed=True, whole=False)
         for _ in range(20)
     ]
-    real = [(image, boxes[0]) for (image, _), boxes in zip(defective, found, strict=True) if boxes][:REAL_DEFECTS]
+    real = [(image, boxes[0]) for (image, _), boxes in zip(defective, found, strict=True) if boxes]
+    real = real[:: -(-len(real) // REAL_DEFECTS)]
     print(f"{name}: {len(dismissed)} dismissed, {len(others)} later, found {fmean(map(bool, found)):.3f}")
     for whole in (True, False):
         own = examples(dismissed, whole)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from inspector.class_training.reading import Progress, ThumbnailSet, read_thumbnails
 from inspector.dataset.folders import MarkedFolder
 from inspector.dataset.reading import read_marked
-from inspector.teaching.examples import is_false_alarm
+from inspector.teaching.examples import is_defect
 from inspector_drivers.frames import Frame, Loss
 from inspector_drivers.listing import printable
 from inspector_models.classifier import check_classes
@@ -29,7 +29,7 @@ def read_marked_classes(
                 yield image
                 continue
             frame, marks, folder = image
-            cut = [(cut_crop(frame.pixels, *box), label) for box, label in marks or () if not is_false_alarm(label)]
+            cut = [(cut_crop(frame.pixels, *box), label) for box, label in marks or () if is_defect(label)]
             for pixels, label in cut if folder.has_marks else [(frame.pixels, None)]:
                 name = label or printable(folder.folder.resolve().name)
                 labels.append(spellings.setdefault(name.casefold(), name))

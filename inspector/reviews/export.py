@@ -18,7 +18,7 @@ from inspector_models.classifier import UNKNOWN
 CLASSES, GOOD, UNLABELLED = "classes", "good", "unlabelled"  # folders of crops
 DEFECTS, DISMISSED = "defects", "dismissed"  # folders of whole frames
 ANNOTATIONS = "annotations.json"
-NO_LABEL, FALSE_ALARM = "defect", "false alarm"  # categories of the annotations
+NO_LABEL, FALSE_ALARM, TAKEN_BACK = "defect", "false alarm", "mark taken back"  # categories of the annotations
 LONGEST_NAME = 60  # characters: under 255 bytes, with room for a number, in any script
 
 File = tuple[PurePosixPath, bytes]
@@ -56,17 +56,17 @@ def exported_files(store: ReviewStore, reviews: Sequence[Reviewed]) -> Iterator[
     """The relative path and content of each file. Reviews of several articles or cameras go in ARTICLE/CAMERA/."""
     groups, spellings = defaultdict(list), _spellings(reviews)
     for reviewed in reviews:
-        if not (reviewed.marked and reviewed.decision == "dismissed"):  # a mark that was taken back teaches nothing
-            groups[reviewed.article, reviewed.camera].append(reviewed)
+        groups[reviewed.article, reviewed.camera].append(reviewed)
     articles, cameras = _UniqueNames(), _UniqueNames()
     for (article, camera), group in groups.items():
         folder = PurePosixPath(articles.of(article), cameras.of(camera)) if len(groups) > 1 else PurePosixPath()
-        dismissed = [(reviewed, FALSE_ALARM) for reviewed in group if reviewed.decision == "dismissed"]
+        dismissed = [(each, FALSE_ALARM) for each in group if each.decision == "dismissed" and not each.marked]
+        taken_back = [(each, TAKEN_BACK) for each in group if each.decision == "dismissed" and each.marked]
         defects = [
             (reviewed, spellings.get(plain(_label(reviewed)))) for reviewed in group if reviewed.decision != "dismissed"
         ]
         yield from _crops(folder, [*dismissed, *defects])
-        yield from _annotated_frames(folder / DISMISSED, dismissed, store)
+        yield from _annotated_frames(folder / DISMISSED, [*dismissed, *taken_back], store)
         yield from _annotated_frames(folder / DEFECTS, defects, store)
 
 
@@ -115,7 +115,7 @@ def _annotated_frames(
         if frame not in images:
             pixels = _load(frame)
             key = defect.id if pixels is None else frame
-            if pixels is None and reviewed.crop:
+            if pixels is None and reviewed.crop and label != TAKEN_BACK:
                 pixels = cv2.imdecode(np.frombuffer(reviewed.crop, np.uint8), cv2.IMREAD_UNCHANGED)
             if pixels is None:
                 continue

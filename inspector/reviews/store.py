@@ -98,6 +98,14 @@ def with_review(journal: Journal, earlier: Reviewed | None, review: Review) -> R
     )
 
 
+def is_later(review: Path, other: Path) -> bool:
+    """Whether the file `review` is whole, and holds a later word on its defect than the file `other`."""
+    try:
+        return _read(review).time > _read(other).time
+    except (InspectorError, FileNotFoundError):
+        return False
+
+
 def _article_of_roll(journal: Journal, roll: str | None) -> str:
     events = journal.events(roll) if roll else ()
     return next((event.article for event in events if isinstance(event, RollEvent)), None) or DEFAULT_ARTICLE

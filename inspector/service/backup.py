@@ -12,6 +12,7 @@ from inspector.feed.journal import files, seal
 from inspector.feed.journal.reader import SPAN
 from inspector.feed.journal.tables import FILE_NAME
 from inspector.feed.requests import Span
+from inspector.reviews.store import is_later
 from inspector_models.store.atomic import write_atomically
 
 # Recordings, samples and frames without a review are large, expire by themselves, and are no part of the record.
@@ -68,6 +69,8 @@ def _copy_journal(state: Path, copy: Path, disk: Path) -> Span:
 def _copy_files(source: Path, target: Path) -> None:
     for path in (path for pattern in _KEPT for path in source.glob(pattern) if path.is_file()):
         copy = target / path.relative_to(source)
+        if path.parent == source / folders.REVIEWS and is_later(copy, path):
+            continue
         copy.parent.mkdir(parents=True, exist_ok=True)
         mode = path.stat().st_mode & 0o666 | 0o200
         with path.open("rb") as original, write_atomically(copy, mode) as file:

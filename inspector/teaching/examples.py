@@ -10,6 +10,7 @@ from inspector.dataset.formats import read_coco
 from inspector.dataset.reading import read_marked
 from inspector.errors import InspectorError
 from inspector.pipeline.depth import at_trained_depth, unknown_depth
+from inspector.reviews.export import ANNOTATIONS, DEFECTS, DISMISSED, FALSE_ALARM, TAKEN_BACK
 from inspector.training.crops import CropFinder
 from inspector.training.preparing import at_depth
 from inspector.training.sources import Spec
@@ -20,21 +21,24 @@ from inspector_models.pixels import with_channels
 from inspector_models.teaching.examples import MAX_EXAMPLES, Example
 from inspector_models.teaching.learning import Note
 
-FALSE_ALARM, ANNOTATIONS = "false alarm", "annotations.json"
-
 
 def holds_dismissals(spec: Spec) -> bool:
     """Whether `spec` is a folder with a COCO file that marks false alarms, as `export` writes it."""
     if not os.path.isfile(path := os.path.join(spec, ANNOTATIONS)):  # noqa: PTH113, PTH118 - an address may be too long
         return False
-    labels = {outline.label for entry in read_coco(Path(path)).values() for outline in entry.outlines}
-    if labels and Path(spec).name == "defects":
+    entries, name = read_coco(Path(path)), Path(spec).resolve().name
+    labels = {outline.label for entry in entries.values() for outline in entry.outlines}
+    if name == DEFECTS:
         raise InspectorError(f"{spec} holds marked defects, which must not be learnt as good: give it with --defects")
-    return any(map(is_false_alarm, labels))
+    return not all(map(is_defect, labels)) or (name == DISMISSED and not labels)
 
 
 def is_false_alarm(label: str | None) -> bool:
     return (label or "").casefold().replace("_", " ").replace("-", " ") == FALSE_ALARM
+
+
+def is_defect(label: str | None) -> bool:
+    return not is_false_alarm(label) and label != TAKEN_BACK
 
 
 def defect_folders(roots: Iterable[Path]) -> list[MarkedFolder]:
@@ -57,15 +61,19 @@ class ExampleReader:
 
     detector: Detector
     examples: list[Example] = field(default_factory=list)
+    taken_back: list[Example] = field(default_factory=list)
     left_out: list[Note] = field(default_factory=list)
     losses: list[Loss] = field(default_factory=list)
 
-    def add(self, taken: Frame, boxes: Sequence[Rectangle] = (), *, dismissed: bool, whole: bool) -> None:
+    def _example(self, taken: Frame, boxes: Sequence[Rectangle] = (), *, dismissed: bool, whole: bool) -> Example:
         depth = self.detector.bit_depth_
         if (frame := at_trained_depth(taken, depth)) is None:
             raise InspectorError(f"{taken.source}: {unknown_depth(depth)}")
         pixels = with_channels(at_depth(frame, depth), self.detector.colour_)
-        self.examples.append(Example.of(taken.source, pixels, boxes, dismissed=dismissed, whole=whole))
+        return Example.of(taken.source, pixels, boxes, dismissed=dismissed, whole=whole)
+
+    def add(self, taken: Frame, boxes: Sequence[Rectangle] = (), *, dismissed: bool, whole: bool) -> None:
+        self.examples.append(self._example(taken, boxes, dismissed=dismissed, whole=whole))
 
     def add_crops(self, crops: Iterable[Frame]) -> None:
         """Crops among good images are dismissed alarms."""
@@ -81,9 +89,11 @@ class ExampleReader:
                 continue
             frame, marks, folder = image
             whole = not finder.is_small(frame.pixels.shape)
-            for kind in {is_false_alarm(mark.label) for mark in marks or ()}:
-                boxes = [mark.box for mark in marks or () if is_false_alarm(mark.label) == kind]
-                self.add(frame, boxes, dismissed=kind, whole=whole)
+            for is_kind in (is_defect, is_false_alarm):
+                if boxes := [mark.box for mark in marks or () if is_kind(mark.label)]:
+                    self.add(frame, boxes, dismissed=is_kind is is_false_alarm, whole=whole)
+            if boxes := [mark.box for mark in marks or () if mark.label == TAKEN_BACK]:
+                self.taken_back.append(self._example(frame, boxes, dismissed=False, whole=whole))
             if marks:
                 continue
             if whole and (dismissed or folder.has_marks):

@@ -140,7 +140,8 @@ def teach_and_compare(
     """Teach `result` the examples of the `earlier` models and the `added` ones, and compare it with the first model."""
     if any(model.examples() and model.bit_depth_ != result.detector.bit_depth_ for model in earlier):
         raise InspectorError("the taught models have different bit depths, and cannot be joined")
-    examples = combined([example for model in earlier for example in model.examples()], added.examples)
+    kept = [example for model in earlier for example in model.examples()]
+    examples = combined(kept, added.examples, added.taken_back)
     result.left_out, result.losses = added.left_out, result.losses + added.losses
     if examples or earlier:
         tell("Learning what was taught")

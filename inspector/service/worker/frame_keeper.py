@@ -69,10 +69,10 @@ class FrameKeeper:
             self._save_later(frame)
 
     def save(self, name: str) -> None:
-        """Put a frame that is in memory on the disk."""
+        """Put a near miss that is in memory on the disk, unless that would leave too little for frames with defects."""
         if frame := self._find(name):
             with suppress(RuntimeError):  # the process is ending
-                self._save_later(frame)
+                self._save_later(frame, BURST_BYTES / 2)
 
     def answer(self, request: protocol.FrameRequest) -> None:
         with suppress(RuntimeError):  # the process is ending
@@ -90,11 +90,11 @@ class FrameKeeper:
         )
         return next((frame for frame in frames if _name(frame) == name), None)
 
-    def _save_later(self, frame: Frame) -> None:
+    def _save_later(self, frame: Frame, reserve: float = 0) -> None:
         now, size = time.monotonic(), frame.pixels.nbytes
         self._allowance = min(self._allowance + (now - self._allowance_at) * BYTES_PER_SECOND, BURST_BYTES)
         self._allowance_at = now
-        if self._allowance > 0 and size < self._storage.frame_bytes:
+        if self._allowance > reserve and size < self._storage.frame_bytes:
             self._allowance -= size
             self._unsaved.append(frame)
             self._saver.submit(self._save_next)

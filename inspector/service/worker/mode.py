@@ -44,10 +44,14 @@ class Mode:
         file = self.config.recipe.model or self.config.recipe.classifier
         return {"article": self.config.article, "model_name": file and file.name}
 
-    def check_on(self, frame: Frame, before: Verdict) -> None:
-        """Refuse an inspector that cannot judge a frame which got the verdict `before`, as one of another material."""
-        if self.inspector and before.outcome != "uninspected" and (now := self.inspector.try_inspect(frame)).reason:
-            raise InspectorError(f"{self._names['model_name']} cannot inspect the material on the line: {now.reason}")
+    def check_on(self, frame: Frame, old: "Mode") -> None:
+        """Refuse an inspector that cannot judge a frame which the `old` one can, as one of another material.
+
+        The frame's own verdict would not do: during a pause it has none.
+        """
+        reason = self.inspector and self.inspector.try_inspect(frame).reason
+        if reason and old.inspector and not old.inspector.try_inspect(frame).reason:
+            raise InspectorError(f"{self._names['model_name']} cannot inspect the material on the line: {reason}")
 
     def verdict(self, frame: Frame, previous: Frame | None) -> Verdict:
         """Inspect `frame`, or say why it is skipped. The web's motion is measured either way."""

@@ -249,7 +249,7 @@ class Worker:
         try:
             self._prepared = self._prepare(config, self._mode)
             if trial and (latest := self._pictures.latest):
-                self._prepared.check_on(*latest)
+                self._prepared.check_on(latest[0], self._mode)
         except EXPECTED_ERRORS as error:
             return protocol.Prepared(str(error))
         return protocol.Prepared()

@@ -18,6 +18,10 @@ RECURRING = 3  # dismissals that are alike make a kind; one or two may be mistak
 _MORE_CONTRAST, _MORE_SCORE = 1.2, 1.3  # an alarm that is so much stronger than all the dismissals like it stays
 _MORE_UNDER_THRESHOLD = 1.5  # the same, for an alarm that only a raised sensitivity flags
 _RARE, _PLAIN_CONTRAST = 0.1, 0.25  # a share of the dismissals; and the logarithm of a ratio
+# Ratios of scores that no harmless mark was seen to reach: to dismissals under the trained threshold, and to any.
+_FAR_OVER_FAINT, _FAR_OVER_ANY = 1.25, 1.6
+_FEW = 0.25  # of the dismissals; more that are far stronger than the rest are no mistakes
+_DOUBTFUL, _DOUBTFUL_WEIGHT = 1.1, 0.65  # a ratio to all other dismissals; the weight gives 0.6 of the narrow reach
 NO_SCORE = 1e6  # a crop has none, so only its contrast limits what passes
 
 
@@ -54,6 +58,28 @@ def stands_out(alarms: Sequence[Alarm]) -> list[int]:
         if alone.sum() <= max(_RARE * len(alarms), 1):
             return [n for n, alarm in enumerate(alarms) if alone[n] and alarm.features.contrast > _PLAIN_CONTRAST]
     return []
+
+
+def far_stronger(scores: Sequence[float]) -> list[int]:
+    """The few dismissals that score far over all the others, of which there are two or more. A 0 does not count."""
+    order = sorted((index for index, score in enumerate(scores) if score), key=lambda index: -scores[index])
+    for count in range(min(max(int(_FEW * len(order)), 1), len(order) - 2), 0, -1):
+        weakest, following = scores[order[count - 1]], scores[order[count]]
+        if weakest > following * (_FAR_OVER_FAINT if following < 1 else _FAR_OVER_ANY):
+            return order[:count]
+    return []
+
+
+def _doubtful(alarms: Sequence[Alarm], recurring: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The alarms of a dismissal that does not recur, and is the strongest of several in contrast or in score."""
+    owners = np.array([alarm.dismissal for alarm in alarms])
+    _, firsts = np.unique(owners, return_index=True)
+    doubtful = np.zeros(len(alarms), np.bool_)
+    for strengths in np.array([(alarms[n].features.contrast, alarms[n].score) for n in firsts]).T:
+        order = np.argsort(-strengths)[(strengths == NO_SCORE).sum() :]
+        if len(order) > 1 and strengths[order[0]] > _DOUBTFUL * strengths[order[1]] and not recurring[firsts[order[0]]]:
+            doubtful |= owners == owners[firsts[order[0]]]
+    return doubtful
 
 
 def _svm_weights(vectors: Plane, reach: float) -> Plane:
@@ -95,14 +121,21 @@ class Exceptions:
 
     @classmethod
     def fit(cls, alarms: Sequence[Alarm], defects: Sequence[Alarm] = ()) -> Self:
-        """A dismissal that is like one of the known `defects` stays narrow, however often it recurs."""
+        """A dismissal that is like one of the known `defects` stays narrow, however often it recurs.
+
+        A doubtful one may be a real defect, so it passes only what is nearly the same, and nothing by its cause.
+        """
         vectors, widened = _vectors(alarms), alike_counts(alarms) >= RECURRING
+        doubtful = _doubtful(alarms, widened)
+        widened &= ~doubtful
         if defects:
             widened &= _distances(vectors, _vectors(defects)).min(axis=1) > _ALIKE + _NARROW / 2
         weights = np.zeros((len(alarms), 2), np.float32)
-        weights[:, 0], weights[widened, 1] = _svm_weights(vectors, _NARROW), _svm_weights(vectors[widened], _WIDE)
+        weights[~doubtful, 0] = _svm_weights(vectors[~doubtful], _NARROW)
+        weights[doubtful, 0] = _DOUBTFUL_WEIGHT * _svm_weights(vectors[doubtful], _NARROW)
+        weights[widened, 1] = _svm_weights(vectors[widened], _WIDE)
         strengths = np.array([(alarm.features.contrast, alarm.score) for alarm in alarms], np.float32)
-        return cls(vectors, weights, strengths, _causes(alarms, defects))
+        return cls(vectors, weights, strengths, _causes(alarms, defects) * ~doubtful[:, None])
 
     def passed_by(self, alarm: Alarm) -> int | None:
         """The index of the nearest dismissed alarm, if `alarm` is an exception."""

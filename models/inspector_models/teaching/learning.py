@@ -18,13 +18,15 @@ from inspector_models.teaching.causes import cause_of, laid_into, peak_in
 from inspector_models.teaching.cells import Cells
 from inspector_models.teaching.defect_score import ENOUGH_IMAGES, DefectScore, Lesson
 from inspector_models.teaching.examples import Example, overlap
-from inspector_models.teaching.exceptions import NO_SCORE, RECURRING, Alarm, Exceptions, alike_counts, stands_out
+from inspector_models.teaching.exceptions import NO_SCORE, RECURRING, Alarm, Exceptions, alike_counts, far_stronger, stands_out
 from inspector_models.teaching.taught import FrameCorrections, Taught, alarm_of
 
 SENSITIVITIES = (1.0, 1.2, 1.5)  # at which a dismissed alarm is outlined again; its box grows with them
 _NO_ALARM = 0.9  # the score of a marked box that the detector does not draw, or draws far larger
 # A crop in a good frame shows nothing under the first score. Under the second, it alarmed at a raised sensitivity.
 _LEAST_CROP_SCORE, _FAINT_CROP_SCORE = 0.4, 0.8
+_CROP_TRIALS = 4  # good frames; the seam around a crop raises its score, so the lowest counts
+_BACKGROUND = 1 / 3  # of the material's brightness; a darker crop has no score to compare with others
 _MAX_GOOD_IMAGES = 40
 # Shares of good frames that the defect score may flag: with enough marked images, and with fewer.
 _MAX_ALARMS, _MAX_ALARMS_UNSURE = 0.05, 0.01
@@ -44,6 +46,7 @@ class Marked(NamedTuple):
     box: Rectangle | None
     is_crack: bool  # by its shape, which must be long if only a raised sensitivity flags it
     alarms: list[Alarm]  # the box as it was marked, then as the detector draws it
+    score: float  # of the detector in the box: 0 where it measures nothing, and rough for a crop
 
     @property
     def name(self) -> str:
@@ -115,26 +118,34 @@ def _marked(detector: Detector, example: Example, sensitivities: Sequence[float]
             if overlap(own, box) >= _SAME_ALARM and cut_crop(pixels, *own).size <= _MOST_GROWTH * crop.size
         ]
         first = Alarm(alarm_features(crop, depth), max((alarm.score for alarm in alarms), default=_NO_ALARM))
-        yield Marked(example, box, looks_like_a_crack(crop, depth, long=first.score < 1), [first, *alarms])
+        if cells and not example.dismissed:  # however it is found, no dismissal may pass its cause
+            first = first._replace(cause=cause_of(cells, box, _LEAST_CROP_SCORE))
+        score = first.score if alarms else peak_in(cells, box) if cells else 0
+        yield Marked(example, box, looks_like_a_crack(crop, depth, long=first.score < 1), [first, *alarms], score)
 
 
 def _marked_crop(detector: Detector, example: Example, crop: NDArray[Any]) -> Marked:
     """A crop is measured in the middle of a good frame. That shows its cause, but only roughly its score."""
     depth = detector.bit_depth_
-    frame, box = laid_into(detector.samples(1)[0], crop, depth)
-    cause, is_faint = None, False
-    if isinstance(cells := _cells(detector, frame), Cells):
-        cause = None if looks_like_a_crack(crop, depth) else cause_of(cells, box, _LEAST_CROP_SCORE)
-        is_faint = peak_in(cells, box) < _FAINT_CROP_SCORE
+    frames = detector.samples(_CROP_TRIALS)
+    laid = (laid_into(frame, crop, depth) for frame in frames)
+    measured = [(cells, box) for frame, box in laid if isinstance(cells := _cells(detector, frame), Cells)]
+    peaks = [peak_in(*each) for each in measured]
+    cause = cause_of(*measured[0], _LEAST_CROP_SCORE) if measured and not looks_like_a_crack(crop, depth) else None
+    is_faint = bool(peaks) and peaks[0] < _FAINT_CROP_SCORE
+    score = min(peaks, default=0) if crop.mean() > _BACKGROUND * frames[0].mean() else 0
     alarm = Alarm(alarm_features(crop, depth), NO_SCORE if example.dismissed else 1, cause)
-    return Marked(example, None, looks_like_a_crack(crop, depth, long=is_faint), [alarm])
+    return Marked(example, None, looks_like_a_crack(crop, depth, long=is_faint), [alarm], score)
 
 
 def _mistakes(dismissals: Sequence[Marked]) -> dict[int, str]:
     """The dismissals that seem to be real defects, and why. One that recurs is believed."""
     firsts = [each.alarms[0]._replace(dismissal=index) for index, each in enumerate(dismissals)]
     mistakes = dict.fromkeys(stands_out(firsts), "it was dismissed, but is a strong mark unlike the other dismissals")
+    strongest = far_stronger([each.score for each in dismissals])
     for index, alike in enumerate(alike_counts(firsts)):
+        if alike < RECURRING and index in strongest:
+            mistakes[index] = "it was dismissed, but scores far higher than the other dismissals"
         if alike < RECURRING and dismissals[index].is_crack:
             mistakes[index] = "it was dismissed, but looks like a crack"
     advice = "It passes once more like it are dismissed, or with --force"

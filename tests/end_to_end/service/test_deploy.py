@@ -111,3 +111,9 @@ def test_a_refused_change_leaves_the_line_as_it_was(line, model):
     assert not select(line.end(signal.SIGTERM), "gap")
     line.expect("camera", state="ended")
     account_for_frames(line.messages)
+
+    line.configure(SETTINGS).expect_next("frame")
+    line.tell("pause")
+    line.expect_next("gap")
+    with pytest.raises(RefusedError, match="cannot inspect the material"):
+        line.tell("deploy", model=str(other))

@@ -14,6 +14,7 @@ from inspector.feed.journal import Entry, Journal, JournalWriter
 from inspector.reviews.deciding import review_without_service
 from inspector.reviews.export import exported_files
 from inspector.reviews.store import Reviewed, ReviewStore
+from inspector.service.backup import back_up, restore
 from tests.support.archives import STORED
 from tests.support.rolls import AWKWARD, NOON, defect, review, started
 
@@ -108,3 +109,17 @@ def test_a_stored_review_of_format_1_is_read_whole():
     stored = Reviewed.model_validate_json((STORED / "review-1.json").read_bytes())
     assert (stored.marked, stored.label, stored.article, stored.defect.box.width) == (True, "x", "default", 20)
     assert cv2.imdecode(np.frombuffer(stored.crop, np.uint8), cv2.IMREAD_UNCHANGED).shape == (48, 48)
+
+
+def test_a_restore_keeps_a_review_that_was_corrected_after_the_backup(tmp_path):
+    state = tmp_path / "state"
+    with JournalWriter(state) as journal:
+        journal.append([Entry.of(defect("a"))])
+    review_without_service(state, ReviewDefect(id="a", decision="dismissed"))
+    back_up(state, tmp_path / "backup")
+    review_without_service(state, ReviewDefect(id="a", decision="confirmed"))
+    restore(tmp_path / "backup", state)
+    assert ReviewStore(state).get("a").decision == "confirmed"
+    next((state / "reviews").glob("*.json")).write_text("{")
+    restore(tmp_path / "backup", state)
+    assert ReviewStore(state).get("a").decision == "dismissed"

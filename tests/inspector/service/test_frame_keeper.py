@@ -37,6 +37,21 @@ def test_a_flood_of_defects_is_not_all_written(tmp_path, monkeypatch):
     assert keep(tmp_path, range(50), 100 * SIZE)[1] == list(range(5))
 
 
+def test_near_misses_leave_room_for_the_frames_of_defects(tmp_path, monkeypatch):
+    monkeypatch.setattr(frame_keeper, "BURST_BYTES", 6 * SIZE)
+    monkeypatch.setattr(frame_keeper, "BYTES_PER_SECOND", 0)
+    storage = Storage(tmp_path, 0, tmp_path, 0, 1, tmp_path, 100 * SIZE, 3 * SIZE, 300)
+    with closing(frame_keeper.FrameKeeper(storage, True, print)) as keeper:
+        for number in range(12):
+            frame = Frame(np.full((100, 100), 4095, np.uint16), 12, number, 1000.0 + number, "camera")
+            if number < 10:
+                keeper.add(frame, Verdict.of(frame, outcome="good"))
+                keeper.save(frame_name(moment(frame.time), number))
+            else:
+                keeper.add(frame, Verdict.of(frame, outcome="defective", boxes=(defect("a").box,)))
+    assert sorted(int(path.stem.rpartition("-")[2]) for path in tmp_path.iterdir()) == [0, 1, 2, 10, 11]
+
+
 def test_memory_fills_at_a_limited_pace_and_unsaved_frames_are_still_shown(tmp_path, monkeypatch):
     monkeypatch.setattr(frame_keeper, "NEW_BYTES_PER_SECOND", SIZE / 1000)
     answers = SimpleQueue()

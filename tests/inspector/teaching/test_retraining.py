@@ -2,11 +2,14 @@
 
 import json
 
+import cv2
 import numpy as np
 import pytest
 
 import inspector
 from inspector.errors import InspectorError
+from inspector.reviews.export import exported_files, write_files
+from inspector.reviews.store import Reviewed, ReviewStore
 from inspector.teaching.retraining import retrain, train_and_teach
 from inspector_models.crops import cut_crop
 from inspector_models.detector import Detector, Tuning, create_detector
@@ -15,9 +18,11 @@ from inspector_models.teaching.alarm_features import COUNT, AlarmFeatures
 from inspector_models.teaching.exceptions import NO_SCORE, Alarm, Exceptions
 from tests.support.materials import cloth, is_good, marked, only_box
 from tests.support.media import write_images
+from tests.support.rolls import NOON, defect
 
 SIZE = {"width": 320, "height": 240}
 FRAMES = cloth(60, first=100, **SIZE)
+BOX = ("x", "y", "width", "height")
 FAINT = 0.87  # a gain at which a stain of 20 pixels is missed
 
 
@@ -110,6 +115,37 @@ def test_over_the_threshold_a_cause_needs_two_dismissals_and_no_defect_that_shar
     assert not passes(alarm(3, score=1.45), two) and not passes(alarm(3, cause=(0.8, 0.6)), two)
 
 
+def test_a_lone_dismissal_that_is_the_strongest_passes_only_what_is_nearly_the_same():
+    def alarm(looks, score, cause, dismissal=0):
+        vector = np.zeros(COUNT, np.float32)
+        vector[0] = looks
+        return Alarm(AlarmFeatures(vector, 0.2), score, np.array(cause, np.float32), dismissal)
+
+    def passes(score):
+        exceptions = Exceptions.fit([alarm(0, score, (1, 0)), alarm(10, 0.7, (0, 1), 1), alarm(20, 0.7, (0, 1), 2)])
+        return [exceptions.passed_by(alarm(looks, 0.8, (1, 0))) is not None for looks in (0.3, 0.9, 5)]
+
+    assert (passes(0.72), passes(0.82)) == ([True, True, True], [True, False, False])
+
+
+@pytest.mark.parametrize("as_crops", [False, True])
+def test_a_dismissal_that_scores_far_over_the_others_is_left_out_and_named(old, model, tmp_path, as_crops):
+    faint, real = [scoring(old, 0.85, number, side) for number, side in ((6, 16), (2, 40))], spoilt(4, 12, 12, 0.6)
+    images = [*faint, real]
+    folder = write_crops(tmp_path / "d", old, images, 1.3) if as_crops else write_marked(tmp_path / "d", images)
+    result = retrain(model, [folder])
+    [(source, reason)] = result.left_out
+    assert source.endswith("f2.png") and "scores far higher" in reason
+    assert (passing(result.detector, faint, 1.3), passing(result.detector, [real])) == (2, 0)
+
+
+def test_a_faint_defect_that_was_confirmed_keeps_its_cause_from_passing(old, model, tmp_path):
+    dismissed = write_marked(tmp_path / "d", [scoring(old, 0.85, 6, 16)])
+    confirmed = write_marked(tmp_path / "defects", [scoring(old, 0.7, 2, 40)], "stain")
+    assert retrain(model, [dismissed]).detector.taught_.exceptions.causes.any()
+    assert not retrain(model, [dismissed], [confirmed]).detector.taught_.exceptions.causes.any()
+
+
 def test_a_large_crop_is_not_taken_for_a_frame(old, model, tmp_path):
     stain = [(marked(FRAMES[0], 60, 50, 150, 120, 0.7), None)]
     result = retrain(model, [write_crops(tmp_path / "d", old, stain)], force=True)
@@ -167,6 +203,44 @@ def test_the_file_keeps_what_was_taught_and_a_later_review_replaces_an_earlier(m
     assert passing(Detector.load(model), slubs(0, 1)) == passing(inspector.train(model), slubs(0, 1)) == 1
     confirmed = retrain(model, defects=[write_marked(tmp_path / "defects", slubs(0, 1), "slub")]).checked()
     assert passing(confirmed, slubs(0, 1)) == 0
+
+
+def exported(folder, image, box, decision, *, with_frame=True, marked=False):
+    """What `export` writes for one review."""
+    found = defect("a")
+    found = found.model_copy(update={"box": found.box.model_copy(update=dict(zip(BOX, box, strict=True)))})
+    store, crop = ReviewStore(folder / "state"), cv2.imencode(".png", cut_crop(image, *box))[1].tobytes()
+    if with_frame:
+        store.frame_path(found).parent.mkdir(parents=True)
+        np.save(store.frame_path(found), image)
+    review = Reviewed(time=NOON, decision=decision, marked=marked, camera="cam0", article="a", defect=found, crop=crop)
+    write_files(folder, exported_files(store, [review]))
+    return folder
+
+
+def test_a_mark_that_is_taken_back_is_forgotten(model, tmp_path):
+    mark = FRAMES[0], (50, 60, 20, 20)
+    retrain(model, defects=[exported(tmp_path / "1", *mark, "confirmed", marked=True) / "defects"]).detector.save(model)
+    assert len(Detector.load(model).examples()) == 1
+    new = retrain(model, [exported(tmp_path / "2", *mark, "dismissed", marked=True) / "dismissed"]).checked()
+    assert (new.examples(), new.taught_.defect_score, new.taught_.exceptions) == ([], None, None)
+
+
+def test_a_review_counts_once_as_crop_and_as_frame_and_its_correction_replaces_the_crop(model, tmp_path):
+    [slub] = slubs(0, 1)
+    first = exported(tmp_path / "1", *slub, "dismissed")
+    assert len(retrain(model, [first / "good", first / "dismissed"]).detector.examples()) == 1
+    retrain(model, [first / "good"]).checked().save(model)
+    new = retrain(model, defects=[exported(tmp_path / "2", *slub, "confirmed") / "defects"]).checked()
+    assert passing(new, [slub]) == 0
+
+
+def test_reviews_whose_frames_had_expired_are_never_learnt_as_good_material(model, tmp_path):
+    wide = spoilt(0, 280, 200, 0.7)
+    result = retrain(model, [exported(tmp_path / "1", *wide, "dismissed", with_frame=False) / "dismissed"])
+    assert result.trained is None and len(result.left_out) == 1
+    with pytest.raises(InspectorError, match="give it with --defects"):
+        retrain(model, [exported(tmp_path / "2", *slubs(0, 1)[0], "confirmed", with_frame=False) / "defects"])
 
 
 def test_a_calibrated_rate_outlasts_new_good_frames(tmp_path):
