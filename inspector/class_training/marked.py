@@ -7,7 +7,7 @@ from dataclasses import replace
 from inspector.class_training.reading import Progress, ThumbnailSet, read_thumbnails
 from inspector.dataset.folders import MarkedFolder
 from inspector.dataset.reading import read_marked
-from inspector.teaching.examples import is_defect
+from inspector.dataset.reviewed import is_defect
 from inspector_drivers.frames import Frame, Loss
 from inspector_drivers.listing import printable
 from inspector_models.classifier import check_classes

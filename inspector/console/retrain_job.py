@@ -10,11 +10,12 @@ from typing import Any
 
 import cv2
 
+from inspector.dataset.reviewed import DEFECTS, DISMISSED
 from inspector.errors import InspectorError
 from inspector.feed.journal import Journal
 from inspector.folders import SAMPLES, folder_name
 from inspector.pipeline.inspection import Inspector
-from inspector.reviews.export import DEFECTS, DISMISSED, exported_files, write_files
+from inspector.reviews.export import exported_files, write_files
 from inspector.reviews.store import ReviewStore
 from inspector.teaching.retraining import retrain
 from inspector_drivers.errors import SourceError

@@ -11,14 +11,12 @@ from typing import Any
 import cv2
 import numpy as np
 
+from inspector.dataset.reviewed import ANNOTATIONS, DEFECTS, DISMISSED, FALSE_ALARM, NO_LABEL, TAKEN_BACK
 from inspector.names import plain
 from inspector.reviews.store import Reviewed, ReviewStore
 from inspector_models.classifier import UNKNOWN
 
 CLASSES, GOOD, UNLABELLED = "classes", "good", "unlabelled"  # folders of crops
-DEFECTS, DISMISSED = "defects", "dismissed"  # folders of whole frames
-ANNOTATIONS = "annotations.json"
-NO_LABEL, FALSE_ALARM, TAKEN_BACK = "defect", "false alarm", "mark taken back"  # categories of the annotations
 LONGEST_NAME = 60  # characters: under 255 bytes, with room for a number, in any script
 
 File = tuple[PurePosixPath, bytes]

@@ -8,9 +8,9 @@ from pathlib import Path
 from inspector.dataset.folders import MarkedFolder, marked_folders
 from inspector.dataset.formats import read_coco
 from inspector.dataset.reading import read_marked
+from inspector.dataset.reviewed import ANNOTATIONS, DEFECTS, DISMISSED, TAKEN_BACK, is_defect, is_false_alarm
 from inspector.errors import InspectorError
 from inspector.pipeline.depth import at_trained_depth, unknown_depth
-from inspector.reviews.export import ANNOTATIONS, DEFECTS, DISMISSED, FALSE_ALARM, TAKEN_BACK
 from inspector.training.crops import CropFinder
 from inspector.training.preparing import at_depth
 from inspector.training.sources import Spec
@@ -31,14 +31,6 @@ def holds_dismissals(spec: Spec) -> bool:
     if name == DEFECTS:
         raise InspectorError(f"{spec} holds marked defects, which must not be learnt as good: give it with --defects")
     return not all(map(is_defect, labels)) or (name == DISMISSED and not labels)
-
-
-def is_false_alarm(label: str | None) -> bool:
-    return (label or "").casefold().replace("_", " ").replace("-", " ") == FALSE_ALARM
-
-
-def is_defect(label: str | None) -> bool:
-    return not is_false_alarm(label) and label != TAKEN_BACK
 
 
 def defect_folders(roots: Iterable[Path]) -> list[MarkedFolder]:

@@ -18,7 +18,15 @@ from inspector_models.teaching.causes import cause_of, laid_into, peak_in
 from inspector_models.teaching.cells import Cells
 from inspector_models.teaching.defect_score import ENOUGH_IMAGES, DefectScore, Lesson
 from inspector_models.teaching.examples import Example, overlap
-from inspector_models.teaching.exceptions import NO_SCORE, RECURRING, Alarm, Exceptions, alike_counts, far_stronger, stands_out
+from inspector_models.teaching.exceptions import (
+    NO_SCORE,
+    RECURRING,
+    Alarm,
+    Exceptions,
+    alike_counts,
+    far_stronger,
+    stands_out,
+)
 from inspector_models.teaching.taught import FrameCorrections, Taught, alarm_of
 
 SENSITIVITIES = (1.0, 1.2, 1.5)  # at which a dismissed alarm is outlined again; its box grows with them
