@@ -1,7 +1,9 @@
 """Runs the old and the new model over all that was taught, over painted defects, and over good images."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 from inspector.training.choosing import MAX_HELD_OUT, paint_for
@@ -44,7 +46,7 @@ class Comparison:
 def compare(old: Detector, teaching: Teaching) -> Comparison:
     """The new model is worse if it passes a taught defect that was found, many painted ones, or few good images."""
     result, models = Comparison(), (old, teaching.detector)
-    result.count("dismissed alarms that pass", ([_passes(m, each) for m in models] for each in teaching.dismissals))
+    result.count("dismissed alarms that pass", _passing(models, teaching.dismissals))
     _compare_defects(result, models, teaching)
     samples = old.samples()
     _compare_painted(result, models, samples[:: -(-len(samples) // MAX_HELD_OUT)])
@@ -56,19 +58,28 @@ def compare(old: Detector, teaching: Teaching) -> Comparison:
     return result
 
 
-def _passes(model: Detector, dismissal: Marked) -> bool:
+def _passing(models: Sequence[Detector], dismissals: Sequence[Marked]) -> Iterator[Sequence[bool]]:
+    """For each dismissal, whether each model passes it. The dismissals in one frame share its inspections."""
+    for example, own in groupby(dismissals, lambda dismissal: dismissal.example):
+        pixels, marked = example.pixels(), list(own)
+        yield from zip(*(_passes(model, pixels, marked) for model in models), strict=True)
+
+
+def _passes(model: Detector, pixels: Pixels, dismissals: Sequence[Marked]) -> Iterator[bool]:
     """A frame is inspected at a sensitivity at which it alarmed. A crop has only the exceptions to go by."""
-    if dismissal.box is None:
-        exceptions = model.taught_.exceptions
-        return exceptions is not None and exceptions.passed_by(dismissal.alarms[0]) is not None
-    sensitivity = next((value for value in SENSITIVITIES if value * dismissal.alarms[0].score >= 1), SENSITIVITIES[-1])
-    finding = model.inspect(dismissal.example.pixels(), model.bit_depth_, Tuning(sensitivity))
-    return finding.fault is None and not any(overlap(region[:4], dismissal.box) for region in finding.regions)
+    inspected_at = cache(lambda sensitivity: model.inspect(pixels, model.bit_depth_, Tuning(sensitivity)))
+    for dismissal in dismissals:
+        box, alarm = dismissal.box, dismissal.alarms[0]
+        if box is None:
+            exceptions = model.taught_.exceptions
+            yield exceptions is not None and exceptions.passed_by(alarm) is not None
+        else:
+            finding = inspected_at(next((each for each in SENSITIVITIES if each * alarm.score >= 1), SENSITIVITIES[-1]))
+            yield finding.fault is None and not any(overlap(region[:4], box) for region in finding.regions)
 
 
-def _found(model: Detector, example: Example) -> list[bool]:
+def _found(model: Detector, example: Example, pixels: Pixels) -> list[bool]:
     """For each mark, whether it is boxed or its frame is held back. With no marks, any box counts."""
-    pixels = example.pixels()
     finding = model.inspect(pixels, model.bit_depth_)
     marks = example.boxes or [(0, 0, pixels.shape[1], pixels.shape[0])]
     grown = [(x - _NEAR, y - _NEAR, width + 2 * _NEAR, height + 2 * _NEAR) for x, y, width, height in marks]
@@ -78,7 +89,8 @@ def _found(model: Detector, example: Example) -> list[bool]:
 def _compare_defects(result: Comparison, models: Sequence[Detector], teaching: Teaching) -> None:
     pairs, lost, unlearnt = [], list(teaching.contradictions), []
     for example in [each for each in teaching.detector.examples() if each.whole and not each.dismissed]:
-        pairs += (own := list(zip(*(_found(model, example) for model in models), strict=True)))
+        pixels = example.pixels()
+        pairs += (own := list(zip(*(_found(model, example, pixels) for model in models), strict=True)))
         if any(note.source.startswith(example.source) for note in teaching.contradictions):
             continue
         if any(before and not after for before, after in own):

@@ -45,7 +45,8 @@ class Lesson(NamedTuple):
         """With no `boxes`, the defect may be anywhere, and no cell is known to be good."""
         rows = _rows(cells)
         if not boxes:
-            return cls(rows[:0], _highest(rows, rows[:, -1], _DOUBTFUL_CELLS), _UNPLACED_CELLS, group)
+            doubtful = _highest(rows, rows[:, -1], _DOUBTFUL_CELLS)
+            return cls(doubtful[:0], doubtful, _UNPLACED_CELLS, group)  # a view of `rows` would keep them all in memory
         marked = rows[cells.within(boxes).ravel()]
         count = int(np.clip(_MARKED_SHARE * len(marked), *_MARKED_CELLS))
         unmarked = ~cells.within(boxes, _HALO).ravel()
