@@ -13,11 +13,11 @@ from inspector.feed.messages import Box, Limits, RotatedRectangle
 from inspector.pipeline.depth import at_trained_depth, unknown_depth, with_depth_advice
 from inspector.pipeline.narrow import too_narrow
 from inspector.pipeline.parallel import usable_cores
-from inspector.pipeline.previous import FROZEN, is_frozen, is_speed_sample, shift_from
+from inspector.pipeline.previous import FROZEN, is_frozen, shift_from
 from inspector.pipeline.rules import RuleSet
 from inspector.pipeline.tolerances import Tolerances
 from inspector.pipeline.tuning import rectangle_of
-from inspector.pipeline.verdict import Verdict, WidthAndShade
+from inspector.pipeline.verdict import Verdict, WidthAndShade, is_speed_sample
 from inspector_drivers.frames import Frame
 from inspector_models.area import Rectangle
 from inspector_models.boxes.shapes import Region

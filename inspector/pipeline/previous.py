@@ -8,11 +8,6 @@ from inspector_drivers.frames import Frame
 from inspector_models.motion import measure_shift
 
 FROZEN = "the camera is frozen: the picture is the same as the one before, in every pixel"
-SPEED_SAMPLE_FRAMES = 8  # a set speed is checked on one frame in so many, which keeps the cost small
-
-
-def is_speed_sample(frame: int) -> bool:
-    return frame % SPEED_SAMPLE_FRAMES == 0
 
 
 def shift_from(

@@ -8,6 +8,13 @@ from inspector.pipeline.rules import RuleSet
 from inspector_drivers.frames import Frame, Loss
 from inspector_models.area import Outlines, Rectangle, WebEdges
 
+SPEED_SAMPLE_FRAMES = 8  # a set speed is checked on one frame in so many, which keeps the cost small
+
+
+def is_speed_sample(frame: int) -> bool:
+    """Whether, at a set speed, this frame's verdict has a measured shift."""
+    return frame % SPEED_SAMPLE_FRAMES == 0
+
 
 @dataclass(frozen=True, slots=True)
 class WidthAndShade:

@@ -1,7 +1,6 @@
 """Checks a set speed against the shift of the pictures, which is measured on some of the frames."""
 
-from inspector.pipeline.previous import is_speed_sample
-from inspector.pipeline.verdict import Verdict
+from inspector.pipeline.verdict import Verdict, is_speed_sample
 from inspector.tracking.plane import Heading
 
 SLACK_PIXELS, SLACK_SHARE = 4, 0.25  # a shift this near the set travel agrees with it: frames' times are not exact
