@@ -186,8 +186,8 @@ def teach(
     while wait and line.teaching:
         time.sleep(0.2)
         line = target.send(action="describe")
-    if wait and (line.teaching_failed or line.article != name.strip()):
-        raise InspectorError(f"{name} was not taught: {line.teaching_failed or 'teaching was given up'}")
+    if wait and line.teaching_failed:
+        raise InspectorError(f"{name} was not taught: {line.teaching_failed}")
     target.show(line)
 
 
@@ -212,15 +212,14 @@ def calibrate(
         target.show(line)
         return
     name = line.calibrating.camera
-    before = line.setup[name].geometry["calibration"]
     while line.calibrating:
         if line.calibrating.advice != advice:
             typer.echo(advice := line.calibrating.advice, err=True)
         time.sleep(0.2)
         line = target.send(action="describe")
-    if line.calibration_failed or (now := line.setup[name].geometry["calibration"]) == before:
-        raise InspectorError(f"{name} was not calibrated: {line.calibration_failed or 'the calibration was given up'}")
-    show_calibration(Calibration.model_validate(now), output, target.as_json)
+    if line.calibration_failed:
+        raise InspectorError(f"{name} was not calibrated: {line.calibration_failed}")
+    show_calibration(Calibration.model_validate(line.setup[name].geometry["calibration"]), output, target.as_json)
 
 
 @_action("review")

@@ -1,17 +1,18 @@
 """The console's web application: the page's files, and the JSON that it polls."""
 
 import mimetypes
+from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import HTMLResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic_core import to_json
 
 from inspector.console import period, setup_api, teaching_api
 from inspector.console.downloads import report_response
-from inspector.console.guard import STATIC, Guard, refusal
+from inspector.console.guard import PAGES, Guard, refusal
 from inspector.console.pictures import PictureCache
 from inspector.console.retraining import Retrainer
 from inspector.console.roll_cache import UnknownRollError
@@ -26,6 +27,7 @@ from inspector.reviews.store import ReviewStore
 from inspector.roll.report import FORMATS
 
 ROLLS_LISTED = 100
+STATIC = Path(__file__).with_name("static")
 
 api = APIRouter(prefix="/api")
 
@@ -41,7 +43,8 @@ def create_app(watch: LineWatch, retrainer: Retrainer, token: str | None, port: 
     app.include_router(period.api)
     app.include_router(setup_api.api)
     app.include_router(teaching_api.api)
-    app.mount("/", StaticFiles(directory=STATIC, html=True))
+    app.add_route("/", lambda _: HTMLResponse(PAGES.get_template("index.html").render()))
+    app.mount("/", StaticFiles(directory=STATIC))
     app.add_exception_handler(UnknownRollError, _unknown_roll)
     app.add_exception_handler(NoAnswerError, _no_service)
     app.add_exception_handler(InspectorError, lambda _, error: refusal(409, str(error)))

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import jinja2
@@ -11,8 +10,7 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 
 from inspector.addresses import is_loopback
 
-STATIC = Path(__file__).with_name("static")
-TOKEN_PAGE = jinja2.Template(Path(__file__).with_name("token.html").read_text(encoding="utf-8"))
+PAGES = jinja2.Environment(loader=jinja2.PackageLoader("inspector.console", "page"), autoescape=True)
 OPEN_PATHS = ("/css/base.css", "/icon.svg")  # what the page that asks for the token needs
 MOST_BODY_BYTES = 16_384
 COOKIE_SECONDS = 400 * 86_400  # the longest that browsers allow: a line's screen is never attended to
@@ -61,7 +59,7 @@ class Guard:
         if admitted or path in OPEN_PATHS:
             return None
         if path == "/":
-            return HTMLResponse(TOKEN_PAGE.render(wrong="wrong-token" in query), 401)
+            return HTMLResponse(PAGES.get_template("token.html").render(wrong="wrong-token" in query), 401)
         return refusal(401, "The token is needed.")
 
     def _is_token(self, offered: str | None) -> bool:

@@ -19,7 +19,7 @@ from inspector.feed.commands import Command, Describe, LineState, ReviewDefect
 from inspector.feed.journal import Journal
 from inspector.feed.journal.tables import FILE_NAME
 from inspector.feed.keys import COMMAND_KEY
-from inspector.feed.messages import Alarm, CameraEvent, Event, Gap, Message, SettingsEvent, Status
+from inspector.feed.messages import Alarm, CameraEvent, Event, Gap, Message, RollEvent, SettingsEvent, Status
 from inspector.feed.requests import ReplayRequest
 from inspector.feed.subscriber import Expired, NewJournal, Subscriber
 from inspector.reviews.deciding import review_without_service
@@ -224,7 +224,7 @@ class LineWatch(threading.Thread):
     def _take_event(self, event: Event) -> None:
         self._seq = event.seq or self._seq
         match event:
-            case SettingsEvent():
+            case SettingsEvent() | RollEvent():
                 self._line_is_stale = True
             case Gap(camera=str(camera), reason=reason) | CameraEvent(camera=str(camera), reason=str(reason)):
                 self._reasons = self._reasons | {camera: reason}

@@ -29,9 +29,9 @@ class Payload(BaseModel):
 
 
 class LineChange(Payload):
-    """Refused unless the line has the roll and the article in `expect`, where null is none. Either may be left out."""
+    """Refused unless each key of `expect` has that value in the `LineState`, where null is none."""
 
-    expect: dict[Literal["roll", "article"], Name | None] = {}
+    expect: dict[Literal["roll", "roll_started", "article"], Name | None] = {}
 
 
 class StartRoll(LineChange):
@@ -194,6 +194,7 @@ class LineState(BaseModel):
     """The reply to every command: the line as the command left it."""
 
     roll: str | None = None
+    roll_started: str | None = None  # a time in ISO 8601, which tells one pass of a roll from the next
     article: str | None = None
     articles: tuple[str, ...] = ()
     sensitivity: float = 1.0  # the first camera's

@@ -44,6 +44,7 @@ class CameraSetup(BaseModel):
     geometry: dict[str, Any] = {}  # in force; `motion` is the source's own where nothing else names one
     fixed: tuple[str, ...] = ()  # the keys that the settings give, and `set-camera` cannot change
     changed: tuple[str, ...] = ()  # the keys that differ from teaching; with any, no frame is inspected
+    calibration_fault: str | None = None  # why the calibration does not hold for the region; no frame is then inspected
     lesson: Lesson | None = None  # of the article in force, if it was taught on the line
     progress: LessonProgress | None = None  # while an article is being taught
 

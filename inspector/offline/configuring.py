@@ -11,9 +11,8 @@ from inspector.settings.line import Article
 from inspector.settings.sources import source_of
 
 
-def configure(job: Job, config: Path) -> Job:
-    """`job` with the recipe, geometry and grading rules of its camera and article in `config`."""
-    merged = MergedSettings(config, {("article",): job.article})
+def configure(job: Job, merged: MergedSettings, config: Path) -> Job:
+    """`job` with the recipe, geometry and grading rules of its camera and article. Errors name `config`."""
     cameras, articles = merged.names("cameras"), merged.names("articles")
     named = next((spec for spec in job.sources if spec in cameras), None)
     if named and len(job.sources) > 1:

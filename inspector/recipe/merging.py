@@ -18,21 +18,36 @@ class MergedSettings:
     """The table of line.toml, if there is one, under the environment. Flags that are None were not given."""
 
     def __init__(self, config: Path | None, line_flags: Mapping[Place, Any]) -> None:
-        self._config = config
+        self.config = config
+        self.asked_article: str | None = line_flags.get(("article",))
         self._table, self._origins = read_layers(config)
         for place, value in line_flags.items():
             self._set(*place, value=value)
 
-    def names(self, *place: str) -> list[str]:
-        """The keys of the table at `place`, such as the names of the cameras."""
+    def get(self, *place: str) -> Any:
+        """The value or table at `place`, not yet checked, or None."""
         table: Any = self._table
         for key in place:
             table = table.get(key) if isinstance(table, dict) else None
-        return list(table) if isinstance(table, dict) else []
+        return table
+
+    def names(self, *place: str) -> list[str]:
+        """The keys of the table at `place`, such as the names of the cameras."""
+        return list(table) if isinstance(table := self.get(*place), dict) else []
+
+    def fill(self, *place: str, value: Any) -> None:
+        """Give a key a value, unless it has one."""
+        if value is not None and self.get(*place) is None:
+            put(self._table, place, value)
+
+    def start_with(self, article: str, table: dict[str, Any]) -> None:
+        """Add or replace an article, and make it the first."""
+        put(self._table, ("articles", article), table)
+        put(self._table, ("article",), article)
 
     def choose_cameras(self, source: str | None) -> list[str]:
         """The cameras that run: all, or the one that `source` names. Any other source replaces the only camera's."""
-        cameras, config = self.names("cameras"), self._config
+        cameras, config = self.names("cameras"), self.config
         if source is None and not cameras:
             raise InspectorError(
                 f"{config} has no [cameras.NAME]" if config else "give a SOURCE, or --config line.toml"
@@ -69,7 +84,7 @@ class MergedSettings:
                 self._unset(*place, "accept")
             for key in ("model", "classifier", "sensitivity", "min_size", "accept"):
                 self._set(*place, key, value=getattr(recipe, key))
-        line = check_table(self._table, self._config, self._origins, models_exist=models_exist, running=cameras)
+        line = check_table(self._table, self.config, self._origins, models_exist=models_exist, running=cameras)
         return line.model_copy(update={"cameras": {name: line.cameras[name] for name in cameras}})
 
     def _set(self, *place: str, value: Any) -> None:

@@ -60,7 +60,13 @@ class Articles:
             name: ModelHistory.model_validate(history).without_missing(settings.state)
             for name, history in progress.get(MODELS_KEY, {}).items()
         }
-        self.setup = LineSetup.model_validate(progress.get(SETUP_KEY, {})).fitting(settings)
+        setup = LineSetup.model_validate(progress.get(SETUP_KEY, {}))
+        self.setup = setup.for_devices(settings).fitting(settings)
+        self.other_devices = {  # by camera: the device whose set-up this start has left it without
+            camera: device
+            for camera, device in setup.devices.items()
+            if device != self.setup.devices[camera] and setup.geometry.get(camera) and not self.setup.geometry[camera]
+        }
         self._stamps: dict[Path, object] = {}  # of the original files, when they were read
         self._read_files(self.names)
         holds = saved.start == self._start and saved.choice.article in self.names and self._is_in_range(saved.choice)

@@ -19,6 +19,13 @@ PICTURE_KEYS = (*CONTROL_FEATURES, "region")  # a model fits only the values tha
 Picture = dict[str, float | tuple[int, int, int, int] | None]
 
 
+class SetAside(BaseModel, frozen=True):
+    """What was set up for one device, while another has its place."""
+
+    geometry: dict[str, Any] = {}
+    done: tuple[Step, ...] = ()
+
+
 class LineSetup(BaseModel, frozen=True):
     """Each table is by camera. A change gives a new set-up, so that a refused change leaves no trace."""
 
@@ -27,6 +34,8 @@ class LineSetup(BaseModel, frozen=True):
     taught_with: dict[str, dict[str, Picture]] = {}  # by article, and then by camera
     done: dict[str, tuple[Step, ...]] = {}
     tried: tuple[str, ...] = ()  # the hashes of the models whose trial was accepted
+    devices: dict[str, str] = {}  # that `geometry` and `done` are for: an address without its settings
+    set_aside: dict[str, dict[str, SetAside]] = {}  # by camera, and then by device
 
     def own_picture(self, article: str | None, camera: str) -> Picture:
         """The values that the article's model fits."""
@@ -55,6 +64,22 @@ class LineSetup(BaseModel, frozen=True):
     def with_done(self, camera: str, step: Step) -> Self:
         steps = tuple(dict.fromkeys((*self.done.get(camera, ()), step)))
         return self.model_copy(update={"done": self.done | {camera: steps}})
+
+    def for_devices(self, settings: LineSettings) -> Self:
+        """With each camera's own geometry and steps: the scale of the simulator, or of another camera, is wrong for it.
+
+        A file is taken as a recording of the latest device.
+        """
+        setup = self.model_copy(deep=True)
+        for camera, source in ((name, own.source) for name, own in settings.cameras.items() if "://" in own.source):
+            device = source.partition("?")[0].lower()
+            earlier, setup.devices[camera] = self.devices.get(camera, device), device
+            if earlier != device:
+                aside = setup.set_aside.setdefault(camera, {})
+                aside[earlier] = SetAside(geometry=self.geometry.get(camera, {}), done=self.done.get(camera, ()))
+                own = aside.pop(device, SetAside())
+                setup.geometry[camera], setup.done[camera] = own.geometry, own.done
+        return setup
 
     def fitting(self, settings: LineSettings) -> Self:
         """Without the geometry of each camera whose settings have come to contradict it."""

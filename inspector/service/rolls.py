@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from inspector.errors import InspectorError
+from inspector.feed.messages import moment
 from inspector.feed.server.feed import FeedServer
 from inspector.roll.totals import Summary
 from inspector.service.camera_journal import CameraJournal, OpenRoll, Progress, progress_key
@@ -22,6 +24,7 @@ FLUSH_SECONDS = 1.0
 
 class Saved(BaseModel):
     current: OpenRoll | None = None
+    started: str | None = None  # when it did, which tells one pass of a roll from the next
     ended: str | None = None  # the roll before, whose grade a crash may have cut short
 
 
@@ -30,6 +33,7 @@ class Rolls:
 
     def __init__(self, cameras: Mapping[str, CameraSupervisor], feed: FeedServer) -> None:
         self.current: OpenRoll | None = None
+        self.started: str | None = None
         self.last_summary: Summary | None = None
         self._cameras, self._feed = cameras, feed
         self._grader = ThreadPoolExecutor(1, "grading")
@@ -39,7 +43,7 @@ class Rolls:
     def recover(self, progress: dict[str, dict[str, Any]]) -> None:
         """Close what an earlier run left open, announce the downtime, and go on with its roll."""
         saved = Saved.model_validate(progress.get(PROGRESS_KEY, {}))
-        self.current = saved.current
+        self.current, self.started = saved.current, saved.started
         self._feed.submit(defect.model_copy(update={"final": True}) for defect in self._feed.journal.open_defects())
         for key in filter(lambda key: key.startswith(progress_key("")), progress):
             name, earlier = key.removeprefix(progress_key("")), Progress.model_validate(progress[key])
@@ -81,8 +85,10 @@ class Rolls:
 
     def _change(self, roll: OpenRoll | None) -> None:
         ended, self.current = self.current.id if self.current else None, roll
+        self.started = moment(time.time()).isoformat() if roll else None
+        saved = Saved(current=roll, started=self.started, ended=ended)
         # Saved first: after a crash, each camera's roll is set from it.
-        self._feed.submit(progress={PROGRESS_KEY: Saved(current=roll, ended=ended).model_dump(mode="json")})
+        self._feed.submit(progress={PROGRESS_KEY: saved.model_dump(mode="json")})
         self._set_on_cameras()
         if ended:
             self._grader.submit(self._grade, ended)

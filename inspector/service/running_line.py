@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pydantic import BaseModel
+
 from inspector.errors import InspectorError
 from inspector.feed.messages import Alarm, SettingsEvent
 from inspector.feed.server.feed import FeedServer
@@ -20,8 +22,17 @@ from inspector.service.teaching import Teaching
 
 ACK_SECONDS = 60.0  # long enough to open a camera again
 CUT_SECONDS = 2.0  # for the frames that were taken before a roll ends; far more than they may wait in a queue
+MODE_KEY = "mode"
+UNFIT_ADVICE = f"{losses.UNFIT}; teach it again, or choose it again to undo that"
 
 Send = Callable[[CameraSupervisor, WorkerConfig], None]
+
+
+class SavedMode(BaseModel):
+    """What is going on, so that the next run can say that it did not end."""
+
+    teaching: str | None = None  # the article
+    calibrating: str | None = None  # the camera
 
 
 @dataclass
@@ -64,13 +75,13 @@ class RunningLine:
     def set_mode(
         self, *, paused: bool, teaching: Teaching | None = None, calibrating: Calibrating | None = None
     ) -> None:
+        mode = SavedMode(teaching=teaching and teaching.article, calibrating=calibrating and calibrating.camera.name)
         changes: dict[str, Any] = {"paused": paused}
-        changes |= {"teaching": teaching and teaching.article} if teaching is not self.teaching else {}
-        changes |= (
-            {"calibrating": calibrating and calibrating.camera.name} if calibrating is not self.calibrating else {}
-        )
+        changes |= {"teaching": mode.teaching} if teaching is not self.teaching else {}
+        changes |= {"calibrating": mode.calibrating} if calibrating is not self.calibrating else {}
         self.paused, self.teaching, self.calibrating = paused, teaching, calibrating
         self.changed.notify_all()
+        self.feed.submit(progress={MODE_KEY: mode.model_dump()})
         self._configure(self.articles.choice)
         self.feed.submit([SettingsEvent(camera=None, changes=changes)])
 
@@ -119,6 +130,12 @@ class RunningLine:
     def refuse_unless_running(self) -> None:
         if not self.takes_commands:
             raise InspectorError(f"the service is {'starting' if self.takes_commands is None else 'ending'}")
+
+    def refuse_unless_taught(self) -> None:
+        """Refuse while the article is being taught, or was taught with another picture."""
+        self.refuse_while_teaching()
+        if any(camera.config.unfit for camera in self.cameras.values()):
+            raise InspectorError(UNFIT_ADVICE)
 
     def refuse_while_teaching(self) -> None:
         if self.teaching:

@@ -176,6 +176,7 @@ class Service:
         self.rolls.recover(self._progress)
         self._line.announce_article()
         self._line.note_article_change(articles.before_start)
+        self._controller.setup.recover(self._progress)
         if self.rolls.current is None and all(camera.is_finite for camera in cameras):
             source = ", ".join(camera.settings.source for camera in cameras)
             self.rolls.start(None, articles.choice.article, articles.grading, source)

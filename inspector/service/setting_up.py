@@ -24,6 +24,11 @@ def with_camera_settings(articles: Articles, camera: CameraSupervisor, changes: 
     if fixed := [key for key in changes if key in fixed_keys(articles.settings, camera.name)]:
         raise InspectorError(f"{fixed[0]} is given by line.toml or a flag; take it out there to set it here")
     setup = articles.setup.with_geometry(camera.name, {k: v for k, v in changes.items() if k not in PICTURE_KEYS})
+    if "motion" in changes and (calibration := setup.geometry[camera.name].get("calibration")):
+        is_line_scan = calibration["height"] is None
+        if changes["motion"] and (changes["motion"] == "line-scan") != is_line_scan:
+            kind = "a line-scan" if is_line_scan else "an area"
+            raise InspectorError(f"the camera is calibrated as {kind} camera; forget that calibration, or type a scale")
     setup.geometry_of(articles.settings, camera.name)
     after = {key: _checked(camera, key, value) for key, value in changes.items() if key in PICTURE_KEYS}
     if not after:
@@ -50,13 +55,15 @@ def _checked(camera: CameraSupervisor, key: str, value: Any) -> float | tuple[in
 def describe_camera(articles: Articles, camera: CameraSupervisor, teaching: Teaching | None) -> CameraSetup:
     name = camera.name
     geometry = camera.ready.geometry if camera.ready else articles.setup.geometry_of(articles.settings, name)
+    region, calibration = camera.config.region or camera.settings.region, geometry.calibration
     return CameraSetup(
         done=articles.setup.done.get(name, ()),
         controls={key: ControlState(**asdict(control)) for key, control in camera.controls.items()},
-        region=camera.config.region or camera.settings.region,
+        region=region,
         geometry=geometry.model_dump(mode="json"),
         fixed=fixed_keys(articles.settings, name),
         changed=articles.changed_keys(articles.choice, name),
+        calibration_fault=calibration.misses(region) if calibration and not camera.settings.mask else None,
         lesson=articles.lessons.get(name),
         progress=teaching and teaching.progress(name),
     )

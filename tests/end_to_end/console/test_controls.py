@@ -92,6 +92,13 @@ def test_a_dialog_cannot_undo_what_another_panel_did(page, line, roll):
     page.until_text("#end-dialog .error", "the roll is 'other'")
     page.click("#end-dialog [data-close]")
 
+    page.click("#end-roll")
+    line.tell("end-roll")
+    line.tell("start-roll", roll="other")
+    page.click("#end-submit")
+    page.until_text("#end-dialog .error", "another pass of 'other'")
+    page.click("#end-dialog [data-close]")
+
     page.click("#start-roll")
     line.tell("article", article="poplin")
     page.until_text("#line-article", "poplin")

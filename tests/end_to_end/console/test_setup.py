@@ -87,6 +87,10 @@ def test_a_web_goes_from_no_model_to_a_graded_rolls_report(page, tmp_path):
         with urlopen(page.all("#scale-sheet")[0].get_attribute("action") + "?paper=a4&square_mm=20") as sheet:
             assert sheet.read().startswith(b"%PDF")
         page.click("#scale-measure")
+        page.click("#scale-forget")
+        page.click("#forget-submit")
+        page.until(lambda: not page.text("#scale-facts"))
+        page.click("#scale-measure")
         page.until_text("#scale-facts", "of the target")
         page.click("#setup-next")
 

@@ -10,7 +10,7 @@ export const SENSITIVITY_STEP = 0.05;
 const MESSAGE_MS = 10000;
 
 let line = {};
-let expect; // the roll and article when the dialog was opened
+let expect; // the roll, its pass and the article when the dialog was opened
 let reusedId; // the id that the Start dialog has warned about
 let messageTimer;
 
@@ -69,12 +69,12 @@ const openStart = commandDialog("start-dialog", async () => {
   if (roll) await warnOfReuse(roll);
   return { action: "start-roll", roll, article: byId("start-article").value || null, expect };
 });
-const openEnd = commandDialog("end-dialog", () => ({ action: "end-roll", expect: { roll: expect.roll } }));
+const openEnd = commandDialog("end-dialog", () => ({ action: "end-roll", expect: { roll: expect.roll, roll_started: expect.roll_started } }));
 const openArticle = commandDialog("article-dialog", () => ({ action: "article", article: byId("article").value, expect }));
 const openPause = commandDialog("pause-dialog", () => ({ action: "pause" }));
 
 function ask(openDialog, articles) {
-  expect = { roll: line.roll, article: line.article };
+  expect = { roll: line.roll, roll_started: line.roll_started, article: line.article };
   openDialog();
   if (!articles) return;
   setOptions(articles, line.articles);

@@ -1,10 +1,13 @@
 // The step that gives a camera its millimetres a pixel: from the printed target, or typed.
 
 import { colour, rem } from "../canvas.js";
+import { commandDialog } from "../dialogs.js";
 import { byId, onSubmit, setFacts, setText } from "../dom.js";
 import { count, dateAndTime, number } from "../format.js";
 import { chosenCamera } from "../picture.js";
 import { act, finish, follow, numberIn, rounded } from "./actions.js";
+
+const openForget = commandDialog("forget-dialog", () => ({ action: "calibrate", camera: chosenCamera(), forget: true }));
 
 let outlines = []; // of the views of the target so far
 let isLineScan; // its views span several frames, so only their place across counts
@@ -27,17 +30,19 @@ function showMeasuring(measuring) {
   byId("measuring-progress").value = measuring.covered;
 }
 
-export function showScale({ line }, { geometry, fixed }) {
+export function showScale({ line }, { geometry, fixed, calibration_fault: fault }) {
   const [scale, isFixed] = [geometry.mm_per_pixel, fixed.includes("mm_per_pixel")];
   const calibration = line.scales[chosenCamera()]?.calibration;
   showResult(line.calibrating ? null : scale, line.calibrating ? null : calibration);
   isLineScan = geometry.motion === "line-scan";
   showMeasuring(line.calibrating);
   setText(byId("scale-task"), isLineScan ? "Fix it flat on the web, press Measure, and let it run past the camera." : "Lay it flat on the material, press Measure, and move it as the page asks.");
-  setText(byId("scale-failed"), line.calibrating ? "" : (line.calibration_failed ?? ""));
+  const failures = [line.calibration_failed && `Nothing was measured: ${line.calibration_failed}.`, fault && `Nothing is inspected: ${fault}.`];
+  setText(byId("scale-failed"), line.calibrating ? "" : failures.filter(Boolean).join(" "));
+  byId("scale-forget").hidden = !calibration || Boolean(line.calibrating) || fixed.includes("calibration");
   byId("scale-ways").hidden = Boolean(line.calibrating);
   byId("scale-typed").hidden = isFixed;
-  byId("scale-measure").classList.toggle("primary", !scale);
+  byId("scale-measure").classList.toggle("primary", !scale || Boolean(fault));
   byId("scale-skip").hidden = Boolean(scale || line.calibrating || geometry.motion?.endsWith("scan"));
   const [across, along] = (calibration ? null : scale) ?? [];
   follow(byId("scale-across"), across);
@@ -62,4 +67,5 @@ onSubmit("scale-typed", () => {
   finish("scale", { mm_per_pixel: [across, numberIn(byId("scale-along")) ?? across] });
 });
 byId("measuring-stop").onclick = () => act({ action: "resume" });
+byId("scale-forget").onclick = openForget;
 byId("scale-skip").onclick = () => finish("scale");

@@ -15,7 +15,8 @@ export const lastRoll = ({ line, last_ended: last }) => (line.article != null &&
 export const isWhole = (summary) => Boolean(summary && (partsOf(summary) || summary.grade.result !== "ungraded") && !summary.gaps);
 
 const confirmed = (step) => ({ done }) => done.includes(step);
-const hasScale = ({ done, geometry }) => geometry.mm_per_pixel != null || (done.includes("scale") && !geometry.motion?.endsWith("scan"));
+const hasScale = ({ done, geometry, calibration_fault: fault }) =>
+  !fault && (geometry.mm_per_pixel != null || (done.includes("scale") && !geometry.motion?.endsWith("scan")));
 const hasPosition = ({ done, geometry }) => done.includes("position") || geometry.motion === "parts";
 const isTried = ({ line }) => isTaught(line) && (line.trial?.accepted || !Object.keys(line.models).length);
 

@@ -46,7 +46,7 @@ export function showTeach({ line }, setup) {
   setText(byId("teaching-name"), `Teaching ${line.teaching}. ${task}`);
   setList(byId("teaching-progress"), progress, progressRow);
   byId("teach-failed").hidden = !line.teaching_failed;
-  setText(byId("teach-failure"), `Nothing was learnt. ${line.teaching_failed}`);
+  setText(byId("teach-failure"), `Nothing was learnt: ${line.teaching_failed}`);
   byId("lesson").hidden = !isTaught(line);
   showLesson(line.article, setup);
   byId("teach-form").hidden = Boolean(line.teaching);
