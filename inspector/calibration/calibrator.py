@@ -1,5 +1,6 @@
 """Gathers views of the target from a camera's frames until they are enough, and says what to do meanwhile."""
 
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -19,6 +20,7 @@ AIM_PERCENT = 0.3  # while more pictures can come; the rest is for the box aroun
 MIN_COVERED = 0.5  # the error to expect holds for a lens and a flat web; only corners can show that it is both
 MAX_MISS_PERCENT = 0.07  # past this, more views cannot bring the error under its limit
 MANY_VIEWS = 9  # with these, the limit of the error replaces the aim
+SETTLE_SECONDS = 30.0  # and after this long with no new view: the sheet may have no new place to go
 LOOK_SECONDS = 0.3  # between two pictures that are to show a sheet lying still
 SQUARE_RANGE_MM = 0.01, 2000
 MAX_VIEWS = 40  # the oldest then make way
@@ -57,7 +59,13 @@ class Calibrator:
     """
 
     def __init__(
-        self, *, line_scan: bool, only_still: bool, square_mm: float | None = None, region: Rectangle | None = None
+        self,
+        *,
+        line_scan: bool,
+        only_still: bool,
+        square_mm: float | None = None,
+        region: Rectangle | None = None,
+        sideways: bool = False,
     ) -> None:
         if square_mm is not None and not SQUARE_RANGE_MM[0] <= square_mm <= SQUARE_RANGE_MM[1]:
             raise InspectorError("a square must measure from {} to {} mm, not {:g}".format(*SQUARE_RANGE_MM, square_mm))
@@ -65,14 +73,16 @@ class Calibrator:
         self.sheets: list[Sheet] = []
         self.fit: Fit | None = None
         self._line_scan, self._only_still = line_scan, only_still and not line_scan
-        self._square_mm, self._region = square_mm, region
+        self._square_mm, self._region, self._sideways = square_mm, region, sideways
         self._layout: Layout | None = None
+        self._fitted_at = time.monotonic()
         self._latest: list[Sheet] = []  # in the picture before
         self._moving: list[Sheet] = []
 
     @property
     def result(self) -> Calibration | None:
-        return self._within(AIM_PERCENT if len(self.sheets) < MANY_VIEWS else MAX_ERROR_PERCENT)
+        may_improve = len(self.sheets) < MANY_VIEWS and time.monotonic() - self._fitted_at < SETTLE_SECONDS
+        return self._within(AIM_PERCENT if may_improve else MAX_ERROR_PERCENT)
 
     def look(self, picture: Frame) -> None:
         """Raises InspectorError for a picture of another size than the first."""
@@ -114,7 +124,7 @@ class Calibrator:
 
     def _check_size(self, picture: Frame) -> None:
         rows, columns = picture.pixels.shape[:2]
-        layout = Layout(columns, None if self._line_scan else rows, self._region)
+        layout = Layout(columns, None if self._line_scan else rows, self._region, self._sideways)
         if self._layout is None and self._region:
             select_area((rows, columns), self._region)  # refuses one that does not fit
         elif self._layout not in (None, layout):
@@ -124,6 +134,7 @@ class Calibrator:
     def _take(self, sheets: list[Sheet]) -> None:
         if self._layout and (known := self._with_new(self.sheets, sheets)) != self.sheets:
             self.sheets, self.fit = known, fit_views(known, self._layout, self._square_mm)
+            self._fitted_at = time.monotonic()
 
     def _with_new(self, known: list[Sheet], sheets: list[Sheet]) -> list[Sheet]:
         for sheet in sheets:

@@ -40,6 +40,7 @@ class Layout:
     width: int
     height: int | None  # None for line-scan
     region: Rectangle | None = None
+    sideways: bool = False  # the web runs along the rows
 
     @property
     def area(self) -> Rectangle:
@@ -184,8 +185,11 @@ class _Problem:
         return (wide + 1j * shear * sheared) * u / depth + 1j * long * y / self._radius
 
     def _upright(self, terms: Terms) -> complex:
-        """The turn that sets the frame's middle column upright, as the web runs along it."""
+        """The turn that sets the frame's middle column upright, or its middle row level, as the web runs along it."""
         x, y = self._layout.width / 2, (self._layout.height or 0) / 2
+        if self._layout.sideways and self._layout.height:
+            right = complex(self._on_plane(terms, x + 1, y) - self._on_plane(terms, x - 1, y))
+            return abs(right) / right
         down = complex(self._on_plane(terms, x, y + 1) - self._on_plane(terms, x, y - 1))
         return 1j * abs(down) / down
 

@@ -56,6 +56,10 @@ Weights = Annotated[
         "--weights", metavar="FOLDER", help="Holds DINOv2-small's model.safetensors; by default it is downloaded."
     ),
 ]
+Enters = Annotated[
+    Literal["bottom", "top", "left", "right"] | None,
+    typer.Option(help="Where new material enters the frame; by default as measured, or else the bottom."),
+]
 Motion = Annotated[
     Literal["parts", "line-scan", "area-scan"] | None,
     typer.Option("--motion", help="How a frame relates to the next; by default the source decides."),
@@ -116,10 +120,7 @@ def geometry(
         Path | None, typer.Option(metavar="FILE", help="From `calibrate`; it replaces --mm-per-pixel.")
     ] = None,
     motion: Motion = None,
-    enters: Annotated[
-        Literal["bottom", "top", "left", "right"] | None,
-        typer.Option(help="Where new material enters the frame; by default as measured, or else the bottom."),
-    ] = None,
+    enters: Enters = None,
     mm_per_count: Annotated[float | None, typer.Option(help="Follow the camera's encoder, at this scale.")] = None,
     mm_per_second: Annotated[float | None, typer.Option(help="Take the web to move at this set speed.")] = None,
 ) -> dict[str, Any]:

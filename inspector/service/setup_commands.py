@@ -118,7 +118,7 @@ class SetupCommands:
         line, changes = self._line, {"calibration": calibration and calibration.model_dump(mode="json")}
         articles = with_camera_settings(line.articles, camera, changes)
         line.adopt(articles.with_setup(articles.setup.with_done(camera.name, "scale")) if calibration else articles)
-        progress = line.articles.progress() | {MODE_KEY: {}}
+        progress = {**line.articles.progress(), MODE_KEY: {}}
         self._feed.submit([SettingsEvent(camera=camera.name, changes=changes)], progress=progress)
 
     def _fail_calibration(self, camera: str, reason: str) -> None:

@@ -23,7 +23,7 @@ def add_stored_setup(merged: MergedSettings, state: Path, *, as_in_use: bool) ->
     configured = merged.names("articles")
     in_force = saved.choice.article if as_in_use or not configured else None
     article = merged.asked_article or in_force or merged.get("article") or next(iter(configured), None)
-    models = ModelHistory.model_validate(progress.get(MODELS_KEY, {}).get(article, {})).current
+    models = ModelHistory.model_validate(progress.get(MODELS_KEY, {}).get(article or "", {})).current
     if not merged.names("cameras"):
         for name in models or setup.geometry:
             merged.fill("cameras", name, "source", value=progress.get(progress_key(name), {}).get("source"))
@@ -38,7 +38,7 @@ def add_stored_setup(merged: MergedSettings, state: Path, *, as_in_use: bool) ->
     base = merged.get("articles", (taught.base if taught else article) or "") or {}
     cameras: dict[str, Any] = {}
     for name in merged.names("cameras"):
-        own = {kind: state / file.path for kind, file in models.get(name, {}).items()}
+        own: dict[str, Any] = {kind: state / file.path for kind, file in models.get(name, {}).items()}
         if taught:
             own = {"classifier": None, "sensitivity": taught.sensitivities.get(name, 1.0), **own}
         cameras[name] = base.get("cameras", {}).get(name, {}) | own

@@ -128,7 +128,7 @@ class Coverage:
         skipped = (seen_to, start) if start > seen_to + self.max_spacing else None
         self.front, self._first_seen = max(self.front, end), True
         self._left_out = self.front - max(seen_to, seen[1])
-        left, right = edges if edges and heading.axis else heading.across(view.moved(-view.left, -view.top))
+        left, right = edges or heading.across(view.moved(-view.left, -view.top))
         self._edge_sums = self._edge_sums[0] + left, self._edge_sums[1] + right
         self._edge_count += 1
         return skipped

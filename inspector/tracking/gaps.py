@@ -82,11 +82,12 @@ class GapFinder:
         self._announced_unknown, self._sides, self._announced_side = False, SideCheck(), None
 
     def _edges(self, verdict: Verdict) -> Point | None:
-        """The web's edges in the frame's middle row, in straightened pixels."""
-        if verdict.edges is None or self._geometry.calibration is None:
-            return verdict.edges
-        left, right = (self._geometry.straight(edge, verdict.height / 2)[0] for edge in verdict.edges)
-        return left, right
+        """Between which places across the web it was inspected, in straightened pixels at the frame's middle."""
+        edges, straight = verdict.edges, self._geometry.straight
+        if self._odometer.heading.axis:
+            return edges and (straight(edges[0], verdict.height / 2)[0], straight(edges[1], verdict.height / 2)[0])
+        rows = [y for outline in verdict.inspected for _, y in outline]
+        return (straight(verdict.width / 2, min(rows))[1], straight(verdict.width / 2, max(rows))[1]) if rows else None
 
     def _check_sides(self, verdict: Verdict, view: Rect, since: float) -> str | None:
         """Announce one gap for a strip that goes unseen along the web's side, and return its reason while it lasts."""

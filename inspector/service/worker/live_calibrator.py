@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from inspector.errors import InspectorError
 from inspector.service.protocol import CalibrationProgress, CalibrationRequest
+from inspector.tracking.geometry import Geometry
 from inspector_drivers.base import BaseSource
 from inspector_drivers.frames import Frame
 from inspector_models.area import Rectangle
@@ -21,13 +22,14 @@ class LiveCalibrator:
         self,
         request: CalibrationRequest,
         source: BaseSource,
-        line_scan: bool,
+        geometry: Geometry,
         region: Rectangle | None,
         report: Callable[[CalibrationProgress], None],
     ) -> None:
         self._request, self._source, self._report = request, source, report
-        self._line_scan, self._region = line_scan, region
-        self._waiting: deque[Frame] = deque(maxlen=None if line_scan else 1)
+        self._line_scan, self._sideways = geometry.motion == "line-scan", geometry.enters in ("left", "right")
+        self._region = region
+        self._waiting: deque[Frame] = deque(maxlen=None if self._line_scan else 1)
         self._arrived, self._stopped = threading.Event(), threading.Event()
         self._showing = threading.Lock()
         source.show_target(0)
@@ -62,7 +64,13 @@ class LiveCalibrator:
         from inspector.calibration.calibrator import LOOK_SECONDS, Calibrator, pictures_of
 
         square_mm = self._request.square_mm
-        calibrator = Calibrator(line_scan=self._line_scan, only_still=True, square_mm=square_mm, region=self._region)
+        calibrator = Calibrator(
+            line_scan=self._line_scan,
+            only_still=True,
+            square_mm=square_mm,
+            region=self._region,
+            sideways=self._sideways,
+        )
         for picture in pictures_of(self._frames(), self._line_scan):
             calibrator.look(picture)
             so_far = calibrator.fit.calibration if calibrator.fit else None

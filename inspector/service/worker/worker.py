@@ -273,8 +273,8 @@ class Worker:
             self._calibrator.stop()
         self._calibrator = None
         if request := config.calibrating:
-            line_scan, region = self._geometry.motion == "line-scan", config.region or rectangle_of(self._area)
-            self._calibrator = LiveCalibrator(request, self._source, line_scan, region, self._channel.send)
+            region = config.region or rectangle_of(self._area)
+            self._calibrator = LiveCalibrator(request, self._source, self._geometry, region, self._channel.send)
 
     def _send_heartbeats(self) -> None:
         while True:

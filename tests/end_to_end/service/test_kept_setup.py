@@ -55,9 +55,12 @@ def test_a_teaching_or_calibration_that_did_not_end_is_never_taken_for_done(line
     line.start(*flags).expect("frame")
     line.tell("teach", article="twill", frames=1000)
     assert line.tell("resume")["teaching_failed"] == "it was given up"
-    for command, key in ({"action": "teach", "article": "twill", "frames": 1000}, "teaching"), (
-        {"action": "calibrate"},
-        "calibration",
+    for command, key in (
+        ({"action": "teach", "article": "twill", "frames": 1000}, "teaching"),
+        (
+            {"action": "calibrate"},
+            "calibration",
+        ),
     ):
         line.tell(**command)
         line.process.kill()

@@ -55,6 +55,22 @@ def test_one_picture_is_enough_where_the_sheet_fills_it():
     assert CLOSE.error_percent(inspector.calibrate(CLOSE.photograph((0, 0, 2)).pixels)) < 0.25
 
 
+def test_a_sideways_web_runs_along_the_middle_row_however_the_camera_leans():
+    camera = Camera(view_mm=220, tilt=(12, 12, 0))
+    found = inspector.calibrate(camera.photograph((0, 0, 2)).pixels, sideways=True)
+    (left, start), (right, end) = found.straight(300, 300), found.straight(500, 300)
+    assert abs(end - start) < 0.001 * (right - left)
+
+
+def test_a_result_within_the_limit_is_taken_once_no_new_view_comes(monkeypatch):
+    monkeypatch.setattr("inspector.calibration.calibrator.AIM_PERCENT", 0.0)
+    calibrator = Calibrator(line_scan=False, only_still=False)
+    calibrator.look(CLOSE.photograph((0, 0, 2)))
+    assert calibrator.result is None
+    monkeypatch.setattr("inspector.calibration.calibrator.SETTLE_SECONDS", 0.0)
+    assert calibrator.result.error_percent < 0.5
+
+
 def test_several_sheets_in_one_picture():
     camera = Camera((1400, 1000), 680)
     picture = camera.photograph(*[(x, y, 3 * x) for x in (-0.52, 0.52) for y in (-0.52, 0.52)])

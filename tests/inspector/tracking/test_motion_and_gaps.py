@@ -179,6 +179,14 @@ def test_what_passes_between_the_regions_of_line_scan_frames_is_a_gap(enters):
     assert gaps(track(lanes, motion="line-scan", enters=enters)) == []
 
 
+@pytest.mark.parametrize("enters", ["left", "right"])
+def test_a_sideways_web_is_graded_by_its_own_width_and_not_the_frames(enters):
+    web = (((0, 30), (WIDTH, 30), (WIDTH, 150), (0, 150)),)
+    frames = [verdict(number, edges=(0, WIDTH), inspected=web) for number in range(3)]
+    end = track(frames, motion="line-scan", enters=enters)[-1]
+    assert (end.across_mm, end.width_mm) == (30, 120)
+
+
 @given(st.lists(st.integers(10, 150), min_size=1, max_size=8), st.integers(0, 100))
 def test_a_short_region_covers_the_web_only_while_the_steps_are_shorter(steps, top):
     tops = [0, 50, *(50 + sum(steps[: count + 1]) for count in range(len(steps)))]
