@@ -18,6 +18,7 @@ from inspector.pipeline.inspection import Inspector
 from inspector.pipeline.tuning import make_tuning
 from inspector.service import foreground
 from inspector.service.worker.mode import load_inspector
+from inspector.tracking.geometry import Geometry
 from inspector_drivers.simulator import Scene, Simulator
 from inspector_models.classifier import Classifier
 
@@ -106,7 +107,7 @@ def in_folder(folder, values):
 
 def built_by_api(folder, values):
     values = in_folder(folder, values)
-    return described(lambda: api._inspector(values.pop("model", None), values))
+    return described(lambda: api._inspector(values.pop("model", None), values, Geometry()))
 
 
 @settings(max_examples=60, deadline=None)
