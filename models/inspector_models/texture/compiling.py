@@ -14,8 +14,11 @@ import numpy as np
 from numba.core import event
 
 from inspector_models.kernels import KERNELS, f32
+from inspector_models.shade import GRID, ShadeReference, cell_tones
 from inspector_models.texture.channels import LINE_LEVELS, feature_channels
 from inspector_models.texture.decision.evidence import Baseline, Measurement
+from inspector_models.texture.decision.signature import typical_energy
+from inspector_models.texture.decision.wide_stains import block_dips
 from inspector_models.texture.features.laws import MASKS
 from inspector_models.texture.features.lines import Lines
 from inspector_models.texture.features.tones import Tones
@@ -56,13 +59,17 @@ def watch_compiling() -> None:
 
 
 def compile_later_stages() -> None:
-    """Run the tone and line channels and the local statistics on blank planes."""
+    """Run the kernels from the tone channels to the shade on blank planes, in the order that training needs them."""
     channels = len(feature_channels(False))
     responses, textures = np.ones((channels, 8, 8), f32), np.ones((len(MASKS), 16, 16), f32)
     Tones(np.ones((64, 64), f32), 0, responses)
     Lines(tuple(np.ones((128 >> level, 128 >> level), f32) for level in LINE_LEVELS), responses)
     baseline = Baseline(np.ones((3, len(MASKS), len(MASKS)), f32), np.ones(channels, f32))
     baseline.evidence(Measurement.of_energies(responses, (textures,) * 3, False))
+    typical_energy(textures)
+    block_dips(textures[0])
+    tones = cell_tones(np.ones((8, 8), np.uint8), 8, False)
+    ShadeReference(tones, 0).compare(tones, np.ones((GRID, GRID), np.uint8))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from tests.support.archives import STORED
 def test_the_later_stages_are_compiled_for_the_types_that_inspection_uses():
     detector = Detector.load(STORED / "model-1")
     assert detector.inspect(np.asarray(detector.samples()[0])).fault is None
+    detector.shade_reference()
     used = [list(kernel.signatures) for kernel in KERNELS]
     compile_later_stages()
     assert [kernel.signatures for kernel in KERNELS] == used

@@ -31,7 +31,7 @@ _GRID = 7
 
 
 @kernel
-def _typical_energy(energies: Plane) -> tuple[float, float]:
+def typical_energy(energies: Plane) -> tuple[float, float]:
     """Over a grid of patches: the median of the masks' mean, and how far the softest patches lie under it."""
     _, rows, columns = energies.shape
     down, across = min(rows, _GRID), min(columns, _GRID)
@@ -48,7 +48,7 @@ def signature(pyramid: Pyramid, pixels: Pixels, bit_depth: int) -> Signature:
     """A frame in 8 numbers, or 10 in colour: brightness, clipping, sharpness, energies, soft parts and hue."""
     white = (1 << bit_depth) - 1
     sample = pixels[:: 1 + len(pixels) // 48, :: 1 + pixels.shape[1] // 48] >= math.ceil(0.98 * white)
-    energies, soft_parts = zip(*map(_typical_energy, pyramid.energies), strict=True)
+    energies, soft_parts = zip(*map(typical_energy, pyramid.energies), strict=True)
     clipped = np.count_nonzero(sample.all(axis=2) if sample.ndim == 3 else sample) / sample.shape[0] / sample.shape[1]
     sharpness = [finer - coarser for finer, coarser in pairwise(energies)]
     return np.array([math.log(pyramid.mean / white), clipped, *sharpness, *energies, soft_parts[0], *pyramid.hue])

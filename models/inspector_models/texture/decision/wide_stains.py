@@ -19,7 +19,7 @@ _MARGIN_FACTOR = 2.0  # times the deepest dip of training
 
 
 @kernel
-def _dips(plane: Plane) -> Plane:
+def block_dips(plane: Plane) -> Plane:
     """For each block, the most by which it lies under the mean of two at equal distances across or along."""
     means = block_means(plane, max(plane.shape[0] // _GRID, 1), max(plane.shape[1] // _GRID, 1))
     rows, columns = means.shape
@@ -34,7 +34,7 @@ def _dips(plane: Plane) -> Plane:
 
 
 def deepest_dip(pyramid: Pyramid) -> float:
-    return float(_dips(pyramid.shaded).max())
+    return float(block_dips(pyramid.shaded).max())
 
 
 def dip_limit(deepest: Sequence[float]) -> float:
@@ -47,7 +47,7 @@ def wide_stains(pyramid: Pyramid, limit: float, sensitivity: float, passed: Sequ
 
     Blocks under the `passed` shapes do not count, since a spot that is too small to report darkens its block too.
     """
-    dips = _dips(pyramid.shaded)
+    dips = block_dips(pyramid.shaded)
     tall, wide = pyramid.shape[0] / dips.shape[0], pyramid.shape[1] / dips.shape[1]
     for x0, y0, x1, y1 in (np.maximum(shape.box, 0) for shape in passed):
         dips[int(y0 / tall) : int(y1 / tall) + 1, int(x0 / wide) : int(x1 / wide) + 1] = 0
