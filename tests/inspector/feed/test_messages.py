@@ -26,7 +26,8 @@ def test_the_schema_admits_new_fields_but_not_missing_ones():
 
 
 def test_the_manual_names_every_field(pytestconfig):
-    manual = (pytestconfig.rootpath / "docs" / "feed.md").read_text(encoding="utf-8")
+    pages = ("feed.md", "requests.md")
+    manual = "".join((pytestconfig.rootpath / "docs" / page).read_text(encoding="utf-8") for page in pages)
     fields = {name for part in json.loads(json_schema())["$defs"].values() for name in part.get("properties", ())}
     assert fields - set(re.findall(r"`(\w+)`", manual)) == set()
 
