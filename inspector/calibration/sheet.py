@@ -16,7 +16,7 @@ TEXT_MM = 3.2
 
 
 def target_pdf(paper: str = "a4", square_mm: float = DEFAULT_SQUARE_MM) -> bytes:
-    """One page with the board, true to scale, and a rule with which to check the printer."""
+    """One page with the board, true to scale, and a ruler with which to check the printer."""
     if paper not in PAPERS:
         raise InspectorError(f"the paper must be {' or '.join(PAPERS)}, not {paper!r}")
     if square_mm not in BOARDS:
@@ -37,7 +37,7 @@ def target_pdf(paper: str = "a4", square_mm: float = DEFAULT_SQUARE_MM) -> bytes
             pen.text((x, top + 5 * scale), str(mm), font=font, anchor="mt")
     advice = (
         f"Calibration target, squares of {square} mm. Print at 100% (actual size) on matt paper, and lay it flat.\n"
-        f"This rule must measure {RULE_MM} mm. If it does not, give its length in mm / {RULE_MM // square} "
+        f"This ruler must measure {RULE_MM} mm. If it does not, give its length in mm / {RULE_MM // square} "
         "as the size of a square."
     )
     pen.multiline_text(

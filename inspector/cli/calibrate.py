@@ -121,5 +121,5 @@ def _write_target(path: Path, paper: str, square_mm: float | None, as_json: bool
     path.parent.mkdir(parents=True, exist_ok=True)
     with write_atomically(path) as file:
         file.write(page)
-    advice = f"Wrote {path}. Print it at 100%, and check that its rule measures {RULE_MM} mm."
+    advice = f"Wrote {path}. Print it at 100%, and check that its ruler measures {RULE_MM} mm."
     print(json.dumps({"target": str(path), "paper": paper, "square_mm": square_mm}) if as_json else advice)
