@@ -12,7 +12,7 @@ from inspector_drivers.pixels import Pixels
 from inspector_models.detector import Detector, Tuning
 from inspector_models.pixels import with_channels
 from inspector_models.teaching.examples import Example, overlap
-from inspector_models.teaching.learning import SENSITIVITIES, Marked, Note, Teaching
+from inspector_models.teaching.learning import OUTSIDE, SENSITIVITIES, Marked, Note, Teaching
 
 # An exception is meant to pass what is like it, so a few painted defects may go. They are still named.
 _MOST_PAINTED_LOST, _MOST_GOOD_LOST = 0.2, 0.15
@@ -88,10 +88,14 @@ def _found(model: Detector, example: Example, pixels: Pixels) -> list[bool]:
 
 def _compare_defects(result: Comparison, models: Sequence[Detector], teaching: Teaching) -> None:
     pairs, lost, unlearnt = [], list(teaching.contradictions), []
+    # A region or a mask may leave a taught defect outside. That is meant, and the defect is named as left out.
+    excluded = {source for source, why in teaching.left_out if why == OUTSIDE and teaching.detector.area.has_area}
     for example in [each for each in teaching.detector.examples() if each.whole and not each.dismissed]:
         pixels = example.pixels()
         pairs += (own := list(zip(*(_found(model, example, pixels) for model in models), strict=True)))
-        if any(note.source.startswith(example.source) for note in teaching.contradictions):
+        if example.source in excluded or any(
+            note.source.startswith(example.source) for note in teaching.contradictions
+        ):
             continue
         if any(before and not after for before, after in own):
             lost.append(Note(example.source, "the old model finds this taught defect"))

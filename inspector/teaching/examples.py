@@ -33,6 +33,17 @@ def holds_dismissals(spec: Spec) -> bool:
     return not all(map(is_defect, labels)) or (name == DISMISSED and not labels)
 
 
+def refuse_whole_export(spec: Spec) -> None:
+    """All that `export` wrote, or a pattern over its folders, holds defects, which would be learnt as good."""
+    root, star, rest = os.fspath(spec).partition("*")
+    if not os.path.isfile(os.path.join(root, DEFECTS, ANNOTATIONS)):  # noqa: PTH113, PTH118 - an address may be too long
+        return
+    if rest.startswith(("*", "/*", "\\*")) if star else all(path.is_dir() for path in Path(root).iterdir()):
+        dismissed, defects = Path(root, DISMISSED), Path(root, DEFECTS)
+        parts = f"{dismissed} --defects {defects}" if dismissed.is_dir() else f"--defects {defects}"
+        raise InspectorError(f"{spec} holds marked defects, which must not be learnt as good: give {parts}")
+
+
 def defect_folders(roots: Iterable[Path]) -> list[MarkedFolder]:
     """The folders of images under `roots`, except those that `export` and labelled sets fill with good material."""
     folders = []

@@ -10,7 +10,7 @@ from typing import Any
 from inspector.dataset.folders import MarkedFolder
 from inspector.errors import InspectorError
 from inspector.teaching.comparison import Comparison, compare
-from inspector.teaching.examples import ExampleReader, defect_folders, holds_dismissals
+from inspector.teaching.examples import ExampleReader, defect_folders, holds_dismissals, refuse_whole_export
 from inspector.training import summary
 from inspector.training.choosing import TrainingOptions
 from inspector.training.crops import CropFinder
@@ -100,6 +100,8 @@ def train_and_teach(
     good material is not learnt again, so nothing else about it changes.
     """
     check_rate(false_alarm_rate)
+    for spec in specs:
+        refuse_whole_export(spec)
     options, training, of_defects = options or SourceOptions(), training or TrainingOptions(), defect_folders(defects)
     earlier = [Detector.load(os.fspath(spec), for_training=True) for spec in specs if is_model(spec)]
     dismissed = [MarkedFolder(Path(spec)) for spec in specs if holds_dismissals(spec)]

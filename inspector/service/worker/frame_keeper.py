@@ -68,6 +68,10 @@ class FrameKeeper:
         if verdict.found:
             self._save_later(frame)
 
+    def before(self, latest: Frame, count: int) -> list[Frame]:
+        """The frames in memory that came last before `latest`, the newest first."""
+        return [frame for frame in reversed(self._recent.copy()) if frame.number < latest.number][:count]
+
     def save(self, name: str) -> None:
         """Put a near miss that is in memory on the disk, unless that would leave too little for frames with defects."""
         if frame := self._find(name):

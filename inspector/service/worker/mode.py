@@ -1,8 +1,11 @@
 """What a camera's process does with each frame: inspect it, learn from it, or skip it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from inspector.errors import InspectorError
 from inspector.pipeline.inspection import Inspector
@@ -16,7 +19,9 @@ from inspector.service.worker.region import region_fault
 from inspector.settings.cameras import ArticleSettings, CameraSettings
 from inspector.tracking.geometry import Geometry
 from inspector_drivers.frames import Frame
-from inspector_models.detector import Tuning
+from inspector_models.detector import Detector, Tuning
+
+TRIAL_FRAMES, _LEAST_ALARMS = 6, 3  # on which a new model is tried; and of those that the old one passes
 
 
 @dataclass(frozen=True)
@@ -44,14 +49,26 @@ class Mode:
         file = self.config.recipe.model or self.config.recipe.classifier
         return {"article": self.config.article, "model_name": file and file.name}
 
-    def check_on(self, frame: Frame, old: "Mode") -> None:
-        """Refuse an inspector that cannot judge a frame which the `old` one can, as one of another material.
+    def check_on(self, frames: Sequence[Frame], old: "Mode") -> None:
+        """Refuse a model of another material: it cannot judge these frames, or alarms on all that the `old` one passes.
 
-        The frame's own verdict would not do: during a pause it has none.
+        The newest comes first. Their own verdicts would not do: during a pause they have none.
         """
-        reason = self.inspector and self.inspector.try_inspect(frame).reason
-        if reason and old.inspector and not old.inspector.try_inspect(frame).reason:
-            raise InspectorError(f"{self._names['model_name']} cannot inspect the material on the line: {reason}")
+        if self.inspector is None or old.inspector is None:
+            return
+        name, alarms = self._names["model_name"], 0
+        for frame in frames:
+            now = self.inspector.try_inspect(frame)
+            if not (now.reason or now.found) or (before := old.inspector.try_inspect(frame)).reason:
+                return
+            if now.reason:
+                raise InspectorError(f"{name} cannot inspect the material on the line: {now.reason}")
+            alarms += not before.found
+        if alarms >= _LEAST_ALARMS and not _share_good_images(self.inspector.detector, old.inspector.detector):
+            raise InspectorError(
+                f"{name} alarms on each of the last {len(frames)} frames, and seems to be for another material; "
+                "if it is right, use --force"
+            )
 
     def verdict(self, frame: Frame, previous: Frame | None) -> Verdict:
         """Inspect `frame`, or say why it is skipped. The web's motion is measured either way."""
@@ -68,6 +85,11 @@ class Mode:
         if config.calibrating or config.unfit:
             return losses.CALIBRATING if config.calibrating else losses.UNFIT
         return region_fault(config.region, frame.pixels.shape, self.geometry)
+
+
+def _share_good_images(new: Detector | None, old: Detector | None) -> bool:
+    """A model that was only taught may rightly alarm on every frame: at a streak that the old one missed, say."""
+    return bool(new and old and all(map(np.array_equal, new.samples(1), old.samples(1))))
 
 
 def load_inspector(

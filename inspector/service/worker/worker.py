@@ -27,7 +27,7 @@ from inspector.service.worker.frame_queue import FrameQueue
 from inspector.service.worker.frame_writer import FrameWriter
 from inspector.service.worker.live_calibrator import LiveCalibrator
 from inspector.service.worker.live_trainer import LiveTrainer
-from inspector.service.worker.mode import Mode, load_inspector
+from inspector.service.worker.mode import TRIAL_FRAMES, Mode, load_inspector
 from inspector.service.worker.outbox import FILE_BATCH_SECONDS, LIVE_BATCH_SECONDS, Outbox, Outcome
 from inspector.service.worker.pacing import drop_late_frames
 from inspector.service.worker.picture import PictureSender
@@ -249,7 +249,8 @@ class Worker:
         try:
             self._prepared = self._prepare(config, self._mode)
             if trial and (latest := self._pictures.latest):
-                self._prepared.check_on(latest[0], self._mode)
+                earlier = self._keeper.before(latest[0], TRIAL_FRAMES - 1) if self._keeper else []
+                self._prepared.check_on([latest[0], *earlier], self._mode)
         except EXPECTED_ERRORS as error:
             return protocol.Prepared(str(error))
         return protocol.Prepared()

@@ -30,6 +30,7 @@ from inspector_models.teaching.exceptions import (
 from inspector_models.teaching.taught import FrameCorrections, Taught, alarm_of
 
 SENSITIVITIES = (1.0, 1.2, 1.5)  # at which a dismissed alarm is outlined again; its box grows with them
+OUTSIDE = "its marks lie outside the inspected area"
 _NO_ALARM = 0.9  # the score of a marked box that the detector does not draw, or draws far larger
 # A crop in a good frame shows nothing under the first score. Under the second, it alarmed at a raised sensitivity.
 _LEAST_CROP_SCORE, _FAINT_CROP_SCORE = 0.4, 0.8
@@ -186,7 +187,7 @@ def _learn_defects(detector: Detector, defects: Sequence[Example], left_out: lis
         elif isinstance(cells := _cells(detector, pixels := example.pixels()), str):
             left_out.append(Note(example.source, f"it cannot be inspected: {cells}"))
         elif not len((lesson := Lesson.of_defect(cells, example.boxes, group)).marked):
-            left_out.append(Note(example.source, "its marks lie outside the inspected area"))
+            left_out.append(Note(example.source, OUTSIDE))
         else:
             lessons += [lesson, *_mirrored(detector, pixels, example.boxes, group)]
     if not lessons:

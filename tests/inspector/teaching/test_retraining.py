@@ -10,6 +10,7 @@ import inspector
 from inspector.errors import InspectorError
 from inspector.reviews.export import exported_files, write_files
 from inspector.reviews.store import Reviewed, ReviewStore
+from inspector.teaching.examples import refuse_whole_export
 from inspector.teaching.retraining import retrain, train_and_teach
 from inspector_models.crops import cut_crop
 from inspector_models.detector import Detector, Tuning, create_detector
@@ -241,6 +242,23 @@ def test_reviews_whose_frames_had_expired_are_never_learnt_as_good_material(mode
     assert result.trained is None and len(result.left_out) == 1
     with pytest.raises(InspectorError, match="give it with --defects"):
         retrain(model, [exported(tmp_path / "2", *slubs(0, 1)[0], "confirmed", with_frame=False) / "defects"])
+
+
+@pytest.mark.parametrize("ending", ["", "/**/*", "/*/*.png"])
+def test_a_whole_export_is_not_learnt_as_good_material(model, tmp_path, ending):
+    folder = exported(tmp_path / "all", *slubs(0, 1)[0], "confirmed")
+    with pytest.raises(InspectorError, match=f"give --defects {folder / 'defects'}"):
+        train_and_teach([model, f"{folder}{ending}"])
+    write_images(folder, FRAMES[:1])
+    for good_images in (folder, f"{folder}/*.png"):
+        refuse_whole_export(good_images)
+
+
+def test_a_new_region_may_leave_a_taught_defect_outside(model, tmp_path):
+    defects = write_marked(tmp_path / "defects", [spoilt(0, 12, 12, 0.5)], "hole")
+    retrain(model, defects=[defects]).checked().save(model)
+    result = train_and_teach([model], area=Tuning(region=(100, 0, 220, 240)))
+    assert not result.worse and "outside the inspected area" in result.left_out[0].reason
 
 
 def test_a_calibrated_rate_outlasts_new_good_frames(tmp_path):
