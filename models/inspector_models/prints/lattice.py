@@ -53,29 +53,35 @@ def autocorrelation(pixels: Pixels) -> Plane:
     planes = planes - planes.mean(axis=(1, 2), keepdims=True)
     down, across = (np.arange(1 - side, side) for side in (rows, columns))
     size = cv2.getOptimalDFTSize(rows + down[-1]), cv2.getOptimalDFTSize(columns + across[-1])
-    power = sum(np.abs(np.fft.rfft2(plane, size)) ** 2 for plane in planes)
-    products = np.fft.irfft2(power, size)[np.ix_(down, across)]
+    padding = (0, size[0] - rows), (0, size[1] - columns)
+    spectra = (cv2.dft(np.pad(plane, padding), nonzeroRows=rows) for plane in planes)
+    power = np.sum([cv2.mulSpectrums(each, each, 0, conjB=True) for each in spectra], axis=0)
+    products = np.roll(cv2.idft(power, flags=cv2.DFT_SCALE), (rows - 1, columns - 1), (0, 1))[
+        : len(down), : len(across)
+    ]
     sums = cv2.integral(np.square(planes).sum(axis=0), sdepth=cv2.CV_64F)
     by_rows = sums[rows + down.clip(max=0)] - sums[down.clip(min=0)]
-    energies = by_rows[:, columns + across.clip(max=0)] - by_rows[:, across.clip(min=0)]
+    # Shifts to the left, and none, keep the first columns; those to the right keep the last.
+    energies = np.hstack([by_rows[:, 1:], by_rows[:, -1:] - by_rows[:, 1:-1]], dtype=np.float32)
     tall, wide = ((side - abs(lags)) * _STEP for side, lags in ((rows, down), (columns, across)))
-    overlap = np.outer(tall * (tall >= _MIN_OVERLAP_SIDE), wide * (wide >= _MIN_OVERLAP_SIDE))
+    overlap = np.outer(*(np.where(side >= _MIN_OVERLAP_SIDE, side, 0).astype(np.float32) for side in (tall, wide)))
     correlation = products / np.sqrt(np.abs(energies * energies[::-1, ::-1]) + 1e-9)
-    return np.asarray(correlation * (overlap >= min(_MIN_OVERLAP_AREA, _MIN_OVERLAP * overlap.max())), np.float32)
+    return np.where(overlap >= min(_MIN_OVERLAP_AREA, _MIN_OVERLAP * overlap.max()), correlation, 0)
 
 
 def short_lags(correlation: Plane) -> Plane:
     """An autocorrelation at the shifts that leave a wide overlap; 0 at the others."""
     down, across = (np.abs(np.linspace(-1, 1, side)) for side in correlation.shape)
     overlap = np.outer((1 - down) * (down <= _MAX_LAG), (1 - across) * (across <= _MAX_LAG))
-    return np.asarray(correlation * (overlap >= _MIN_OVERLAP), np.float32)
+    return np.where(overlap >= _MIN_OVERLAP, correlation, 0)
 
 
 def find_lattice(correlation: Plane) -> Lattice | None:
     """The shortest steps that match about as well as any; None where nothing repeats, or only a weave."""
     middle = np.array(correlation.shape[::-1]) // 2
     rows, columns = np.ogrid[: correlation.shape[0], : correlation.shape[1]]
-    best = correlation[np.hypot(columns - middle[0], rows - middle[1]) * _STEP >= MIN_REPEAT / 2].max(initial=0)
+    is_far = (columns - middle[0]) ** 2 >= (MIN_REPEAT / 2 / _STEP) ** 2 - (rows - middle[1]) ** 2
+    best = correlation[is_far].max(initial=0)
     if best < _MIN_PEAK:
         return None
     labels = cv2.connectedComponents((correlation >= _RIDGE * best).view(np.uint8))[1]
