@@ -87,7 +87,7 @@ def export(
     from inspector.reviews.store import ReviewStore
 
     # A crop that was relabelled since an earlier export would otherwise lie in two classes.
-    if output.exists() and any(output.iterdir()):
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise InspectorError(f"{output} is not empty; give a new folder")
     store = ReviewStore(state)
     with Journal(state) as journal:

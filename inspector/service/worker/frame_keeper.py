@@ -30,6 +30,7 @@ BURST_BYTES, BYTES_PER_SECOND = 128 * MEGABYTE, MEGABYTE
 # Memory that is used for the first time costs page faults, on a virtual machine as much as inspecting the frame. So the
 # kept frames grow, and the disk's cache fills, only at this pace.
 NEW_BYTES_PER_SECOND = 16 * MEGABYTE
+SKIPPED_SHARE = 0.25  # of the memory, for the latest frames with a defect that were not written
 JPEG_QUALITY = 95  # a missed defect is faint
 
 
@@ -44,6 +45,8 @@ class FrameKeeper:
         self._recent: deque[Frame] = deque()
         self._recent_bytes, self._began = 0, time.monotonic()
         self._unsaved: deque[Frame] = deque()
+        self._skipped: deque[Frame] = deque()
+        self._skipped_bytes = 0
         self._shown: deque[Frame] = deque(maxlen=protocol.SHOWN_FRAMES)
         self._allowance, self._allowance_at = float(BURST_BYTES), time.monotonic()
         self._saved: deque[tuple[Path, int]] | None = None  # the files and their sizes, the oldest first
@@ -54,10 +57,13 @@ class FrameKeeper:
     def add(self, frame: Frame, verdict: Verdict) -> None:
         if verdict.outcome == "uninspected" or verdict.items:
             return
+        if verdict.found and not self._save_later(frame) and self._storage.frame_bytes:
+            self._hold(frame)
         recent = self._recent
         recent.append(frame)
         self._recent_bytes += frame.pixels.nbytes
-        room = min(self._room, frame.pixels.nbytes + (1 + time.monotonic() - self._began) * NEW_BYTES_PER_SECOND)
+        grown = frame.pixels.nbytes + (1 + time.monotonic() - self._began) * NEW_BYTES_PER_SECOND
+        room = min(self._room - self._skipped_bytes, grown)
         while recent and (
             self._recent_bytes > room
             or len(recent) > protocol.RECENT_FRAMES
@@ -65,8 +71,6 @@ class FrameKeeper:
         ):
             self._recent_bytes -= recent.popleft().pixels.nbytes
         self.oldest = recent[0].number if recent else None
-        if verdict.found:
-            self._save_later(frame)
 
     def before(self, latest: Frame, count: int) -> list[Frame]:
         """The frames in memory that came last before `latest`, the newest first."""
@@ -89,19 +93,25 @@ class FrameKeeper:
 
     def _find(self, name: str) -> Frame | None:
         number = int(name.rpartition("-")[2])
-        frames = (
-            frame for frame in (*self._shown, *self._recent.copy(), *self._unsaved.copy()) if frame.number == number
-        )
-        return next((frame for frame in frames if _name(frame) == name), None)
+        frames = (*self._shown, *self._recent.copy(), *self._unsaved.copy(), *self._skipped.copy())
+        return next((frame for frame in frames if frame.number == number and _name(frame) == name), None)
 
-    def _save_later(self, frame: Frame, reserve: float = 0) -> None:
+    def _hold(self, frame: Frame) -> None:
+        """Keep a frame that was not written, until later ones of its kind need the room."""
+        self._skipped.append(frame)
+        self._skipped_bytes += frame.pixels.nbytes
+        while self._skipped_bytes > SKIPPED_SHARE * self._room:
+            self._skipped_bytes -= self._skipped.popleft().pixels.nbytes
+
+    def _save_later(self, frame: Frame, reserve: float = 0) -> bool:
         now, size = time.monotonic(), frame.pixels.nbytes
         self._allowance = min(self._allowance + (now - self._allowance_at) * BYTES_PER_SECOND, BURST_BYTES)
         self._allowance_at = now
-        if self._allowance > reserve and size < self._storage.frame_bytes:
+        if fits := self._allowance > reserve and size < self._storage.frame_bytes:
             self._allowance -= size
             self._unsaved.append(frame)
             self._saver.submit(self._save_next)
+        return fits
 
     def _save_next(self) -> None:
         frame = self._unsaved[0]

@@ -37,6 +37,19 @@ def test_a_flood_of_defects_is_not_all_written(tmp_path, monkeypatch):
     assert keep(tmp_path, range(50), 100 * SIZE)[1] == list(range(5))
 
 
+def test_the_last_frames_of_a_flood_stay_in_memory_for_a_review(tmp_path, monkeypatch):
+    monkeypatch.setattr(frame_keeper, "BURST_BYTES", 0)
+    answers, storage = SimpleQueue(), Storage(tmp_path, 0, tmp_path, 0, 1, tmp_path, 100 * SIZE, 8 * SIZE, 300)
+    with closing(frame_keeper.FrameKeeper(storage, True, answers.put)) as keeper:
+        for number in range(30):
+            frame = Frame(np.full((100, 100), 4095, np.uint16), 12, number, 1000.0 + number, "camera")
+            boxes = (defect("a").box,) if number < 3 else ()
+            keeper.add(frame, Verdict.of(frame, outcome="defective" if boxes else "good", boxes=boxes))
+        for number in range(3):
+            keeper.answer(FrameRequest(number, frame_name(moment(1000.0 + number), number), None, (0, 0, 1, 1)))
+    assert (keeper.oldest, [answers.get().error is None for _ in range(3)]) == (24, [False, True, True])
+
+
 def test_near_misses_leave_room_for_the_frames_of_defects(tmp_path, monkeypatch):
     monkeypatch.setattr(frame_keeper, "BURST_BYTES", 6 * SIZE)
     monkeypatch.setattr(frame_keeper, "BYTES_PER_SECOND", 0)
