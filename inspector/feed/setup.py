@@ -17,7 +17,7 @@ class ControlState(BaseModel):
     automatic: bool  # the camera changes it by itself, until it is set
 
 
-class Lesson(BaseModel, frozen=True):
+class TrainingFacts(BaseModel, frozen=True):
     """What teaching found on one camera."""
 
     detector: str
@@ -31,7 +31,7 @@ class Lesson(BaseModel, frozen=True):
     false_alarm_rate: float  # a rough estimate, as a share of good frames
 
 
-class LessonProgress(BaseModel):
+class TeachingProgress(BaseModel):
     frames: int  # gathered so far
     wanted: int
     step: str | None = None  # of learning, once there are enough frames
@@ -45,8 +45,8 @@ class CameraSetup(BaseModel):
     fixed: tuple[str, ...] = ()  # the keys that the settings give, and `set-camera` cannot change
     changed: tuple[str, ...] = ()  # the keys that differ from teaching; with any, no frame is inspected
     calibration_fault: str | None = None  # why the calibration does not hold for the region; no frame is then inspected
-    lesson: Lesson | None = None  # of the article in force, if it was taught on the line
-    progress: LessonProgress | None = None  # while an article is being taught
+    learnt: TrainingFacts | None = None  # of the article in force, if it was taught on the line
+    progress: TeachingProgress | None = None  # while an article is being taught
 
 
 class TrialState(BaseModel):

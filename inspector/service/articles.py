@@ -12,9 +12,9 @@ from pydantic import BaseModel
 from inspector import folders
 from inspector.errors import InspectorError
 from inspector.feed.commands import MOST_SENSITIVITY, ModelInUse
-from inspector.feed.setup import Lesson
+from inspector.feed.setup import TrainingFacts
 from inspector.service.kept_models import KeptFile, file_stamp, keep_file
-from inspector.service.line_setup import LineSetup, Picture, fixed_keys
+from inspector.service.line_setup import CameraValues, LineSetup, fixed_keys
 from inspector.service.logs import log
 from inspector.service.model_history import ModelHistory
 from inspector.service.protocol import WorkerConfig
@@ -36,7 +36,7 @@ class Choice(BaseModel, frozen=True):
 class TaughtArticle(BaseModel, frozen=True):
     base: str | None  # the article in the settings that gives it everything but its models
     models: dict[str, str]  # by camera, inside the state folder
-    lessons: dict[str, Lesson] = {}  # by camera
+    learnt: dict[str, TrainingFacts] = {}  # by camera
     sensitivities: dict[str, float] = {}  # by camera, from an accepted trial
 
 
@@ -56,6 +56,8 @@ class Articles:
         self.settings = settings
         saved = Saved.model_validate(progress.get(PROGRESS_KEY, {}))
         self._taught = {name: taught for name, taught in saved.taught.items() if self._is_usable(name, taught)}
+        # They are saved again, so that a start with other cameras, as by a slip in line.toml, loses none for good.
+        self._unusable = {name: saved.taught[name] for name in saved.taught.keys() - {*self.names}}
         self._histories = {
             name: ModelHistory.model_validate(history).without_missing(settings.state)
             for name, history in progress.get(MODELS_KEY, {}).items()
@@ -91,9 +93,9 @@ class Articles:
         }
 
     @property
-    def lessons(self) -> dict[str, Lesson]:
+    def learnt(self) -> dict[str, TrainingFacts]:
         taught = self._taught.get(self.choice.article or "")
-        return taught.lessons if taught else {}
+        return taught.learnt if taught else {}
 
     def replaced_files(self) -> tuple[str, ...]:
         """The files of the article in force that have changed since they were read."""
@@ -169,7 +171,7 @@ class Articles:
         sensitivity = round((choice.sensitivity or recipe.sensitivity) + choice.step, 9)  # 0.95, not 0.9500000000000001
         return recipe.model_copy(update={"sensitivity": sensitivity}) if recipe.model else recipe
 
-    def pictures(self, choice: Choice) -> dict[str, Picture]:
+    def pictures(self, choice: Choice) -> dict[str, CameraValues]:
         """The exposure, gain and region that the page has set, by camera."""
         article = None if choice.adjusted else choice.article
         return {camera: self._picture(article, camera) for camera in self.settings.cameras}
@@ -199,7 +201,7 @@ class Articles:
         folder, mark = self.settings.folder(folders.TAUGHT, folders.folder_name(name)), uuid.uuid4().hex[:8]
         return {camera: folder / f"{camera}-{mark}.model" for camera in self.settings.cameras}
 
-    def with_taught(self, name: str, models: dict[str, Path], lessons: dict[str, Lesson]) -> Self:
+    def with_taught(self, name: str, models: dict[str, Path], learnt: dict[str, TrainingFacts]) -> Self:
         """Add an article that was taught with the pictures in force, and choose it."""
         current, pictures = self._taught.get(self.choice.article or ""), self.pictures(self.choice)
         changed = self.with_setup(self.setup.with_taught(name, pictures))
@@ -208,15 +210,16 @@ class Articles:
         taught = TaughtArticle(
             base=current.base if current else self.choice.article,
             models={camera: path.relative_to(self.settings.state).as_posix() for camera, path in models.items()},
-            lessons=lessons,
+            learnt=learnt,
         )
         changed._taught, changed.choice = self._taught | {name: taught}, Choice(article=name)
         changed._read_files((name,))
         return changed
 
     def progress(self) -> dict[str, dict[str, Any]]:
+        saved = Saved(choice=self.choice, start=self._start, taught=self._unusable | self._taught)
         return {
-            PROGRESS_KEY: Saved(choice=self.choice, start=self._start, taught=self._taught).model_dump(mode="json"),
+            PROGRESS_KEY: saved.model_dump(mode="json"),
             MODELS_KEY: {name: history.model_dump(mode="json") for name, history in self._histories.items()},
             SETUP_KEY: self.setup.model_dump(mode="json"),
         }
@@ -226,7 +229,7 @@ class Articles:
         first, fields = self.settings.first_article, {"model", "classifier", "sensitivity"}
         return f"{first} {self.settings.articles[first].model_dump_json(include=fields)}" if first else ""
 
-    def _picture(self, article: str | None, camera: str) -> Picture:
+    def _picture(self, article: str | None, camera: str) -> CameraValues:
         picture = self.setup.own_picture(article, camera)
         fixed = fixed_keys(self.settings, camera) if picture else ()
         return {key: value for key, value in picture.items() if key not in fixed}
@@ -272,6 +275,6 @@ class Articles:
     def _is_usable(self, name: str, taught: TaughtArticle) -> bool:
         models = (self.settings.state / taught.models.get(camera, "") for camera in self.settings.cameras)
         if name not in self.settings.articles and not all(model.is_file() for model in models):
-            log("a taught article is dropped, since it lacks a model for some camera", logging.WARNING, article=name)
+            log("a taught article is left out, since it lacks a model for some camera", logging.WARNING, article=name)
             return False
         return name not in self.settings.articles

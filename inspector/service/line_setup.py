@@ -16,7 +16,7 @@ from inspector_drivers.controls import CONTROL_FEATURES
 PICTURE_KEYS = (*CONTROL_FEATURES, "region")  # a model fits only the values that it was taught with
 
 # Has a key once the page has set it. A region of None is the whole frame.
-Picture = dict[str, float | tuple[int, int, int, int] | None]
+CameraValues = dict[str, float | tuple[int, int, int, int] | None]
 
 
 class SetAside(BaseModel, frozen=True):
@@ -30,19 +30,24 @@ class LineSetup(BaseModel, frozen=True):
     """Each table is by camera. A change gives a new set-up, so that a refused change leaves no trace."""
 
     geometry: dict[str, dict[str, Any]] = {}  # keys of `Geometry`
-    pictures: dict[str, Picture] = {}  # as last set
-    taught_with: dict[str, dict[str, Picture]] = {}  # by article, and then by camera
+    pictures: dict[str, CameraValues] = {}  # as last set
+    taught_with: dict[str, dict[str, CameraValues]] = {}  # by article, and then by camera
     done: dict[str, tuple[Step, ...]] = {}
     tried: tuple[str, ...] = ()  # the hashes of the models whose trial was accepted
     devices: dict[str, str] = {}  # that `geometry` and `done` are for: an address without its settings
     set_aside: dict[str, dict[str, SetAside]] = {}  # by camera, and then by device
 
-    def own_picture(self, article: str | None, camera: str) -> Picture:
+    def own_picture(self, article: str | None, camera: str) -> CameraValues:
         """The values that the article's model fits."""
         return self.pictures.get(camera, {}) | self.taught_with.get(article or "", {}).get(camera, {})
 
     def with_pictures(
-        self, in_force: dict[str, Picture], camera: str, before: Picture, after: Picture, articles: tuple[str, ...]
+        self,
+        in_force: dict[str, CameraValues],
+        camera: str,
+        before: CameraValues,
+        after: CameraValues,
+        articles: tuple[str, ...],
     ) -> Self:
         """Change one camera from `before` to `after`. Articles that have run with `before` unrecorded keep it."""
         taught_with = dict(self.taught_with)
@@ -52,7 +57,7 @@ class LineSetup(BaseModel, frozen=True):
         pictures = self.pictures | in_force | {camera: in_force[camera] | after}
         return self.model_copy(update={"pictures": pictures, "taught_with": taught_with})
 
-    def with_taught(self, article: str, in_force: dict[str, Picture]) -> Self:
+    def with_taught(self, article: str, in_force: dict[str, CameraValues]) -> Self:
         return self.model_copy(update={"taught_with": self.taught_with | {article: in_force}})
 
     def with_geometry(self, camera: str, changes: dict[str, Any]) -> Self:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from inspector.calibration.mapping import Calibration
-from inspector.feed.setup import Lesson
+from inspector.feed.setup import TrainingFacts
 from inspector.pipeline.verdict import Verdict
 from inspector.settings.cameras import ArticleSettings, CameraSettings
 from inspector.tracking.geometry import Geometry
@@ -194,7 +194,7 @@ class TrainingProgress:
 class TrainingResult:
     training: TrainingRequest
     error: str | None = None
-    lesson: Lesson | None = None
+    learnt: TrainingFacts | None = None
 
 
 @dataclass(frozen=True)

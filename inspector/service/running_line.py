@@ -16,7 +16,7 @@ from inspector.service.articles import Articles, Choice
 from inspector.service.calibrating import Calibrating
 from inspector.service.protocol import WorkerConfig
 from inspector.service.rolls import Rolls
-from inspector.service.setting_up import Trial
+from inspector.service.setting_up import TrialCounts
 from inspector.service.supervisor import CameraSupervisor
 from inspector.service.teaching import Teaching
 
@@ -49,7 +49,7 @@ class RunningLine:
         self.paused = False
         self.teaching: Teaching | None = None
         self.calibrating: Calibrating | None = None
-        self.trial = Trial(self.cameras)
+        self.trial = TrialCounts(self.cameras)
         self.takes_commands: bool | None = None  # None while the service starts
 
     def adopt(self, articles: Articles, *preparations: Send) -> None:
@@ -107,7 +107,7 @@ class RunningLine:
 
     def announce_article(self, cause: str | None = None) -> None:
         """Journal the article, its models and the set-up. The trial's counts start again."""
-        articles, self.trial = self.articles, Trial(self.cameras)
+        articles, self.trial = self.articles, TrialCounts(self.cameras)
         changes = {
             "article": articles.choice.article,
             "sensitivity": articles.sensitivity,

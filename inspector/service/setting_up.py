@@ -12,7 +12,7 @@ from inspector.feed import commands
 from inspector.feed.messages import moment
 from inspector.feed.setup import CameraSetup, ControlState, TrialState
 from inspector.service.articles import Articles
-from inspector.service.line_setup import PICTURE_KEYS, Picture, fixed_keys
+from inspector.service.line_setup import PICTURE_KEYS, CameraValues, fixed_keys
 from inspector.service.supervisor import CameraSupervisor
 from inspector.service.teaching import Teaching
 
@@ -33,7 +33,7 @@ def with_camera_settings(articles: Articles, camera: CameraSupervisor, changes: 
     after = {key: _checked(camera, key, value) for key, value in changes.items() if key in PICTURE_KEYS}
     if not after:
         return articles.with_setup(setup)
-    before: Picture = {key: None if key == "region" else camera.controls[key].value for key in after}
+    before: CameraValues = {key: None if key == "region" else camera.controls[key].value for key in after}
     setup = setup.with_pictures(articles.pictures(articles.choice), camera.name, before, after, articles.names)
     return articles.with_setup(setup, adjusted=True)
 
@@ -64,12 +64,12 @@ def describe_camera(articles: Articles, camera: CameraSupervisor, teaching: Teac
         fixed=fixed_keys(articles.settings, name),
         changed=articles.changed_keys(articles.choice, name),
         calibration_fault=calibration.misses(region) if calibration and not camera.settings.mask else None,
-        lesson=articles.lessons.get(name),
+        learnt=articles.learnt.get(name),
         progress=teaching and teaching.progress(name),
     )
 
 
-class Trial:
+class TrialCounts:
     """Counts from the moment at which it is made."""
 
     def __init__(self, cameras: Mapping[str, CameraSupervisor]) -> None:

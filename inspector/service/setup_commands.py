@@ -141,7 +141,7 @@ class SetupCommands:
         """Change to the new article, or say why that failed. Inspection with it starts once the mode is set."""
         line, earlier = self._line, self._line.articles.choice.article
         try:
-            line.adopt(line.articles.with_taught(teaching.article, teaching.models, teaching.lessons))
+            line.adopt(line.articles.with_taught(teaching.article, teaching.models, teaching.learnt))
         except InspectorError as error:
             return str(error)
         line.announce_article()

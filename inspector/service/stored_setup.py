@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from inspector.errors import InspectorError
 from inspector.feed.journal import Journal
 from inspector.recipe.merging import MergedSettings
 from inspector.service.articles import MODELS_KEY, PROGRESS_KEY, SETUP_KEY, Saved
@@ -23,6 +24,9 @@ def add_stored_setup(merged: MergedSettings, state: Path, *, as_in_use: bool) ->
     configured = merged.names("articles")
     in_force = saved.choice.article if as_in_use or not configured else None
     article = merged.asked_article or in_force or merged.get("article") or next(iter(configured), None)
+    known = dict.fromkeys([*configured, *saved.taught, *filter(None, [saved.choice.article])])
+    if merged.asked_article and article not in {*known, *progress.get(MODELS_KEY, {})}:
+        raise InspectorError(f"the line has no article {article}; it has {', '.join(known) or 'none'}")
     models = ModelHistory.model_validate(progress.get(MODELS_KEY, {}).get(article or "", {})).current
     if not merged.names("cameras"):
         for name in models or setup.geometry:

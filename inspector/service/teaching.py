@@ -7,7 +7,7 @@ from typing import Self
 
 from inspector.errors import InspectorError
 from inspector.feed.commands import Teach
-from inspector.feed.setup import Lesson, LessonProgress
+from inspector.feed.setup import TeachingProgress, TrainingFacts
 from inspector.service.articles import Articles
 from inspector.service.protocol import TrainingRequest, TrainingResult
 from inspector.service.supervisor import CameraSupervisor
@@ -39,7 +39,7 @@ class Teaching:
             if (result := self._result(name)) and result.error:
                 return f"{name}: {result.error}"
             if result is None and camera.phase != "running":
-                return f"{name} stopped before the lesson was over"
+                return f"{name} stopped before the teaching was over"
         return None
 
     @property
@@ -47,15 +47,15 @@ class Teaching:
         return {name: request.model for name, request in self.requests.items()}
 
     @property
-    def lessons(self) -> dict[str, Lesson]:
-        return {name: result.lesson for name in self._cameras if (result := self._result(name)) and result.lesson}
+    def learnt(self) -> dict[str, TrainingFacts]:
+        return {name: result.learnt for name in self._cameras if (result := self._result(name)) and result.learnt}
 
-    def progress(self, camera: str) -> LessonProgress:
+    def progress(self, camera: str) -> TeachingProgress:
         report, request = self._cameras[camera].training_progress, self.requests[camera]
         if report is None or report.training != request:
-            return LessonProgress(frames=0, wanted=request.frames)
+            return TeachingProgress(frames=0, wanted=request.frames)
         step = "Learnt" if self._result(camera) else report.step
-        return LessonProgress(frames=report.frames, wanted=request.frames, step=step)
+        return TeachingProgress(frames=report.frames, wanted=request.frames, step=step)
 
     def _result(self, camera: str) -> TrainingResult | None:
         result = self._cameras[camera].trained

@@ -25,6 +25,7 @@ from inspector.settings.cameras import ArticleSettings, CameraSettings, Table
 from inspector.settings.paths import Folder, locate
 
 MAX_CAMERAS = 64  # each is a process
+_NEEDS_SCALE = "millimetres need cameras.{}.mm_per_pixel; if the line is calibrated, a rough one will do"
 
 
 def _check_camera_name(name: str) -> str:
@@ -49,7 +50,7 @@ def _check_tolerances(place: str, recipe: ArticleSettings, name: str, camera: Ca
     if camera.motion == "parts":
         raise ValueError(f"{place}.width_mm: has no effect on separate parts")
     if camera.mm_per_pixel is None:
-        raise ValueError(f"{place}.width_mm: millimetres need cameras.{name}.mm_per_pixel")
+        raise ValueError(f"{place}.width_mm: {_NEEDS_SCALE.format(name)}")
 
 
 class Article(ArticleSettings):
@@ -145,7 +146,7 @@ class LineSettings(Table):
             if recipe.model is None and recipe.rules:
                 raise ValueError(f"{place}.rules: has no effect without a model; to grade items, use accept")
             if self.cameras[camera].mm_per_pixel is None and any(rule.needs_scale for rule in recipe.rules):
-                raise ValueError(f"{place}.rules: millimetres need cameras.{camera}.mm_per_pixel")
+                raise ValueError(f"{place}.rules: {_NEEDS_SCALE.format(camera)}")
             if recipe.tolerances:
                 _check_tolerances(f"{place}.tolerances", recipe, camera, self.cameras[camera])
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from inspector.errors import InspectorError
-from inspector.feed.setup import Lesson
+from inspector.feed.setup import TrainingFacts
 from inspector.service.protocol import TrainingProgress, TrainingRequest, TrainingResult
 from inspector_drivers.frames import Frame
 from inspector_models.detector import Tuning
@@ -41,15 +41,15 @@ class LiveTrainer:
     def _run(self) -> None:
         frames, self._frames = self._frames, []
         try:
-            lesson = self._learn(frames)
+            learnt = self._learn(frames)
         except Exception as error:  # whatever it is, the operator must hear that training has ended
             expected = isinstance(error, InspectorError | ModelError | OSError)
             reason = str(error).partition(" `train --report")[0]  # the flags of `train` are no way out here
             self._report(TrainingResult(self.training, reason if expected else repr(error)))
         else:
-            self._report(TrainingResult(self.training, lesson=lesson))
+            self._report(TrainingResult(self.training, learnt=learnt))
 
-    def _learn(self, frames: list[Frame]) -> Lesson:
+    def _learn(self, frames: list[Frame]) -> TrainingFacts:
         tell = partial(self._tell, len(frames))
         tell("Preparing the frames")
         from inspector.training.choosing import TrainingOptions
@@ -62,8 +62,8 @@ class LiveTrainer:
         detector.save(self.training.model)
         said, seconds = facts(result), frames[-1].time - frames[0].time
         smallest = said["smallest_defect"] or {}
-        return Lesson(
-            **{key: value for key, value in said.items() if key in Lesson.model_fields},
+        return TrainingFacts(
+            **{key: value for key, value in said.items() if key in TrainingFacts.model_fields},
             smallest_pixels=smallest.get("size"),
             smallest_contrast=smallest.get("contrast"),
             camera_rate=(frames[-1].number - frames[0].number) / seconds if self._live and seconds > 0 else None,

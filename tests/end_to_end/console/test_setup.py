@@ -101,7 +101,7 @@ def test_a_web_goes_from_no_model_to_a_graded_rolls_report(page, tmp_path):
         assert camera["region"] == pytest.approx([40, 0, 320, HEIGHT], abs=1)
 
         teach(page, "<b>twill", 20)
-        assert all(words in page.text("#lesson") for words in ("<b>twill", "texture", " mm (", "frames a second"))
+        assert all(words in page.text("#learnt") for words in ("<b>twill", "texture", " mm (", "frames a second"))
         page.click("#setup-next")
 
         page.click("#trial-alarms .crop")

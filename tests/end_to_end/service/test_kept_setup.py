@@ -87,3 +87,12 @@ def test_a_scale_is_for_the_device_that_it_was_set_for(tmp_path):
     assert scale is None
     again, scale = start("genicam://4711?Gain=2", spare)
     assert (scale, again.other_devices) == ((0.2, 0.2), {})
+
+
+def test_a_start_with_another_cameras_name_loses_no_taught_article(tmp_path, model):
+    def start(camera, progress):
+        return Articles(LineSettings(state=tmp_path, cameras={camera: {"source": "sim://"}}), progress)
+
+    (taught := tmp_path / "twill.model").write_bytes(model.read_bytes())
+    renamed = start("top", start("cam0", {}).with_taught("twill", {"cam0": taught}, {}).progress())
+    assert (renamed.names, start("cam0", renamed.progress()).names) == ((), ("twill",))

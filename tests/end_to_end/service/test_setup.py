@@ -37,7 +37,7 @@ def test_each_article_keeps_its_exposure_and_region_and_inspects_with_no_other(t
         assert brightness(line) == pytest.approx(4 * dark, rel=0.05)
         assert not line.heard("camera", state="started")[1:], "these changes need no new process"
         assert set_camera(line, mm_per_pixel=0.5)["geometry"]["mm_per_pixel"] == [0.5, 0.5]
-        assert teach(line, "pale")["setup"]["cam0"]["lesson"]["detector"] == "texture"
+        assert teach(line, "pale")["setup"]["cam0"]["learnt"]["detector"] == "texture"
         line.expect_next("frame", verdict="good")
         assert line.client.picture("cam0").facts["inspected"][0][0] == REGION[:2]
         line.tell("sensitivity", sensitivity=0.9)

@@ -18,19 +18,19 @@ function smallestDefect({ smallest_pixels: pixels, smallest_contrast: contrast }
   return `${size}, at ${number(100 * contrast)}% contrast`;
 }
 
-function showLesson(article, { lesson, geometry }) {
-  const rate = lesson?.camera_rate;
+function showLearnt(article, { learnt, geometry }) {
+  const rate = learnt?.camera_rate;
   const speed = (frames) => number(frames, frames < 9.5 ? 1 : 0);
-  const facts = lesson && [
-    ["Detector", lesson.detector],
-    ["Smallest defect", smallestDefect(lesson, geometry.mm_per_pixel)],
-    ["Speed", `${speed(lesson.frames_per_second)} frames a second on a core${rate ? `; the camera gave ${speed(rate)}` : ""}`],
-    ["Learnt from", `${lesson.fitted_on} of ${lesson.frames} frames`],
+  const facts = learnt && [
+    ["Detector", learnt.detector],
+    ["Smallest defect", smallestDefect(learnt, geometry.mm_per_pixel)],
+    ["Speed", `${speed(learnt.frames_per_second)} frames a second on a core${rate ? `; the camera gave ${speed(rate)}` : ""}`],
+    ["Learnt from", `${learnt.fitted_on} of ${learnt.frames} frames`],
   ];
-  setFacts(byId("lesson-facts"), [["Article", article], ...(facts ?? [])]);
-  setText(byId("lesson-reason"), lesson?.reason ?? "");
+  setFacts(byId("learnt-facts"), [["Article", article], ...(facts ?? [])]);
+  setText(byId("learnt-reason"), learnt?.reason ?? "");
   const slow = "The camera is quicker than one core. If the trial misses frames, slow the camera or the line down.";
-  setText(byId("lesson-slow"), lesson && rate > lesson.frames_per_second ? slow : "");
+  setText(byId("learnt-slow"), learnt && rate > learnt.frames_per_second ? slow : "");
 }
 
 function warnOfReplacing() {
@@ -47,8 +47,8 @@ export function showTeach({ line }, setup) {
   setList(byId("teaching-progress"), progress, progressRow);
   byId("teach-failed").hidden = !line.teaching_failed;
   setText(byId("teach-failure"), `Nothing was learnt: ${line.teaching_failed}`);
-  byId("lesson").hidden = !isTaught(line);
-  showLesson(line.article, setup);
+  byId("learnt").hidden = !isTaught(line);
+  showLearnt(line.article, setup);
   byId("teach-form").hidden = Boolean(line.teaching);
   byId("teach-submit").classList.toggle("primary", !isTaught(line));
   follow(byId("teach-name"), line.article);
