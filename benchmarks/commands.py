@@ -1,9 +1,10 @@
 """Processor time and peak memory of each command, start-up included, on a usual input and on one ten times as large.
 
-    python -m benchmarks.commands [starting] [training] [teaching] [parts] [api] [journal] [service] [camera] [earlier]
+    python -m benchmarks.commands [SECTION...]
 
 Each row has a baseline from the same run: simpler work on the same input. Memory is summed over processes.
-`earlier` needs EARLIER, the path of another version's command, and takes that as the baseline.
+The sections are in `main`. One more, `earlier`, has as its baseline the command at the path in $EARLIER.
+After installing, or changing a kernel, run it twice: the first run includes compiling.
 """
 
 import json
@@ -85,9 +86,9 @@ def marked(folder, count, seed):
         Path(folder, f"f{index}.txt").write_text("".join(rows))
 
 
-def dismissed(folder, count):
+def dismissed(folder, count, each=1):
     """Frames with spots, and their boxes as false alarms."""
-    simulator = Simulator(Scene(defects=1, seed=6, kinds=["spot"], frames=count))
+    simulator = Simulator(Scene(defects=each, seed=6, kinds=["spot"], frames=count))
     write_images(Path(folder), [frame.pixels for frame in simulator], "pgm")
     images = [{"id": n, "file_name": f"f{n}.pgm"} for n in range(count)]
     boxes = [(n, (s.x, s.y, s.width, s.height)) for n in range(count) for s in simulator.truth(n)]
@@ -146,6 +147,9 @@ def dismissing():
     taught, plain = costs("train plain0 dismissed@ -o lenient@ --force"), costs("inspect dismissed@ -m plain0")
     show("`train`, 10; 500 dismissals", taught, "`inspect` of them", plain)
     show("`inspect` of them, those models", costs("inspect dismissed@ -m lenient@"), "untaught", plain)
+    dismissed("crowded", 50, each=8)
+    crowded, plain = cost("train plain0 crowded -o lenient --force"), cost("inspect crowded -m plain0")
+    show("`train`, 400 dismissals in 50 frames", [crowded], "`inspect` of them", [plain])
 
 
 def parts():

@@ -19,6 +19,7 @@ _MIN_CONTRAST = 0.08  # between the darkest and the lightest of the blurred prin
 # What is left may reach these shares of the print's contrast and of its lightest tone. More is a part that lies on it.
 _MAX_LEFT, _GRAIN = 0.4, 0.15
 _MIN_LONG_MATCH, _MAX_LONG_LEFT = 0.85, 0.2  # the same, for a repeat that is nearly as long as the frame
+_MIN_ROUGH_MATCH = 0.3  # of a long repeat before it is refined; true ones have reached 0.55 or more
 _MIN_REPEATS = 1.5  # in a frame, by area; one part alone in each frame is no print
 _MIN_PRINTED = 0.4  # of the image
 _BETTER = 0.7  # a larger repeat is taken if its strongest residues are under this share of the smaller one's
@@ -79,6 +80,13 @@ class _Search:
     def _try(self, lattice: Lattice, index: int) -> _Trial:
         return _try(lattice, [*self._images[2 * index :], *self._images[: 2 * index]], self._white)
 
+    def _roughly_fits(self, lattice: Lattice, index: int) -> bool:
+        """Whether another image is like this one's repeat. A whole trial of a chance lattice can take seconds."""
+        repeat, count = first_repeat(self._images[2 * index], self._white, lattice), len(self._images)
+        others = (self._images[(2 * index + step) % count] for step in (1, 2))
+        matches = (register(coarse_image(image, self._white), image.shape, repeat).match for image in others)
+        return any(match >= _MIN_ROUGH_MATCH for match in matches)
+
     def short(self) -> _Trial | None:
         """The repeat, if the images hold about one and a half each way."""
         if not (found := _lattices(map(short_lags, self._correlations))):
@@ -99,7 +107,7 @@ class _Search:
         for lattice, index in _lattices(self._correlations):
             # A plain web between two backgrounds would pass for one wide stripe.
             possible = not lattice.striped and _MIN_REPEATS * lattice.area <= rows * columns
-            if possible and not (best and lattice.lies_on(best.repeat.steps)):
+            if possible and not (best and lattice.lies_on(best.repeat.steps)) and self._roughly_fits(lattice, index):
                 trial = self._try(lattice, index)
                 if trial.explains(_MIN_LONG_MATCH, _MAX_LONG_LEFT) and (best is None or trial.beats(best)):
                     best = trial

@@ -8,6 +8,7 @@ from inspector_drivers.simulator import Scene, Simulator
 from inspector_drivers.simulator.defects import PRINT_KINDS
 from inspector_models.detector import Tuning, create_detector
 from inspector_models.prints.lattice import NoRepeatError
+from inspector_models.prints.search import find_repeat
 from tests.support.materials import cloth, is_good, lit, marked, only_box
 from tests.support.prints import RandomPrint, is_found
 
@@ -188,6 +189,11 @@ def test_a_repeat_nearly_as_long_as_a_line_scan_frame():
     detector = create_detector("prints").fit(frames[:12])
     assert np.abs(np.subtract(detector.facts()["repeat"], np.diag([220, 220]))).max() < 4
     assert all(is_good(detector.inspect(pixels)) for pixels in frames[12:])
+
+
+def test_a_very_large_repeat_is_found_though_it_matches_poorly_at_first():
+    frames = cloth(5, print="figured", print_repeat=900, width=2048, height=1100, stretch=0.03, skew=1.5)
+    assert np.abs(np.abs(find_repeat(frames, 255).steps) - np.diag([900, 900])).max() < 30
 
 
 @pytest.mark.parametrize("name", ["bottle", "casting", "transistor"])
