@@ -18,8 +18,9 @@ RECURRING = 3  # dismissals that are alike make a kind; one or two may be mistak
 _MORE_CONTRAST, _MORE_SCORE = 1.2, 1.3  # an alarm that is so much stronger than all the dismissals like it stays
 _MORE_UNDER_THRESHOLD = 1.5  # the same, for an alarm that only a raised sensitivity flags
 _RARE, _PLAIN_CONTRAST = 0.1, 0.25  # a share of the dismissals; and the logarithm of a ratio
-# Ratios of scores that no harmless mark was seen to reach: to dismissals under the trained threshold, and to any.
-_FAR_OVER_FAINT, _FAR_OVER_ANY = 1.25, 1.6
+_FAR_OVER_FAINT = 1.3  # a ratio to the scores of faint dismissals, which harmless marks seldom reach
+# The score under which a dismissal is faint, and the ratio to one that is not. A crop's score is rough, and often low.
+_OF_FRAMES, _OF_CROPS = (1.0, 1.6), (0.9, 1.9)
 _FEW = 0.25  # of the dismissals; more that are far stronger than the rest are no mistakes
 _DOUBTFUL, _DOUBTFUL_WEIGHT = 1.1, 0.65  # a ratio to all other dismissals; the weight gives 0.6 of the narrow reach
 NO_SCORE = 1e6  # a crop has none, so only its contrast limits what passes
@@ -32,6 +33,7 @@ class Alarm(NamedTuple):
     score: float
     cause: Plane | None = None  # see `causes`
     dismissal: int = 0  # which it belongs to
+    rough_score: float = 0  # of a crop in a good frame; enough to compare dismissals, not to limit what passes
 
 
 def _distances(first: Plane, second: Plane) -> Plane:
@@ -60,12 +62,13 @@ def stands_out(alarms: Sequence[Alarm]) -> list[int]:
     return []
 
 
-def far_stronger(scores: Sequence[float]) -> list[int]:
+def far_stronger(scores: Sequence[float], is_crop: Sequence[bool]) -> list[int]:
     """The few dismissals that score far over all the others, of which there are two or more. A 0 does not count."""
     order = sorted((index for index, score in enumerate(scores) if score), key=lambda index: -scores[index])
     for count in range(min(max(int(_FEW * len(order)), 1), len(order) - 2), 0, -1):
         weakest, following = scores[order[count - 1]], scores[order[count]]
-        if weakest > following * (_FAR_OVER_FAINT if following < 1 else _FAR_OVER_ANY):
+        faint, ratio = _OF_CROPS if is_crop[order[count - 1]] or is_crop[order[count]] else _OF_FRAMES
+        if weakest > following * (_FAR_OVER_FAINT if following < faint else ratio):
             return order[:count]
     return []
 
@@ -75,8 +78,9 @@ def _doubtful(alarms: Sequence[Alarm], recurring: NDArray[np.bool_]) -> NDArray[
     owners = np.array([alarm.dismissal for alarm in alarms])
     _, firsts = np.unique(owners, return_index=True)
     doubtful = np.zeros(len(alarms), np.bool_)
-    for strengths in np.array([(alarms[n].features.contrast, alarms[n].score) for n in firsts]).T:
-        order = np.argsort(-strengths)[(strengths == NO_SCORE).sum() :]
+    scores = [alarms[n].rough_score if alarms[n].score == NO_SCORE else alarms[n].score for n in firsts]
+    for strengths in np.array([[alarms[n].features.contrast for n in firsts], scores]):
+        order = np.argsort(-strengths)
         if len(order) > 1 and strengths[order[0]] > _DOUBTFUL * strengths[order[1]] and not recurring[firsts[order[0]]]:
             doubtful |= owners == owners[firsts[order[0]]]
     return doubtful

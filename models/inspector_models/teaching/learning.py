@@ -143,7 +143,7 @@ def _marked_crop(detector: Detector, example: Example, crop: NDArray[Any]) -> Ma
     cause = cause_of(*measured[0], _LEAST_CROP_SCORE) if measured and not looks_like_a_crack(crop, depth) else None
     is_faint = bool(peaks) and peaks[0] < _FAINT_CROP_SCORE
     score = min(peaks, default=0) if crop.mean() > _BACKGROUND * frames[0].mean() else 0
-    alarm = Alarm(alarm_features(crop, depth), NO_SCORE if example.dismissed else 1, cause)
+    alarm = Alarm(alarm_features(crop, depth), NO_SCORE if example.dismissed else 1, cause, rough_score=score)
     return Marked(example, None, looks_like_a_crack(crop, depth, long=is_faint), [alarm], score)
 
 
@@ -151,7 +151,7 @@ def _mistakes(dismissals: Sequence[Marked]) -> dict[int, str]:
     """The dismissals that seem to be real defects, and why. One that recurs is believed."""
     firsts = [each.alarms[0]._replace(dismissal=index) for index, each in enumerate(dismissals)]
     mistakes = dict.fromkeys(stands_out(firsts), "it was dismissed, but is a strong mark unlike the other dismissals")
-    strongest = far_stronger([each.score for each in dismissals])
+    strongest = far_stronger([each.score for each in dismissals], [each.box is None for each in dismissals])
     for index, alike in enumerate(alike_counts(firsts)):
         if alike < RECURRING and index in strongest:
             mistakes[index] = "it was dismissed, but scores far higher than the other dismissals"
