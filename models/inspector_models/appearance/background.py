@@ -1,20 +1,26 @@
-"""Tells a part from what lies around it, since crumbs, scuffs and glints on a belt are not faults of the part."""
+"""Tells a part from what lies around it.
+
+A belt cannot be told from a plain rim, or from a board round a component. So what lies around counts in full, unless
+the good images themselves show marks there.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from inspector_models.appearance.images import Plane
 from inspector_models.appearance.neighbours import rows_of
 
-BACKGROUND_WEIGHT = 0.4  # on scores away from the part, so that a gross foreign body there still alarms
+LEAST_WEIGHT = 0.4  # on scores away from the part, so that a gross foreign body there still alarms
+_UPPER = 90  # the percentile of good images' peaks at which the background is compared with the part
 _STEPS = 10
 _BORDER_SHARE = 0.8  # of the patches along the frame's sides must be background
 _SEPARATION = 3.6  # of the two groups, in their spreads. Cutting one even range in half gives up to 3.46
-_SMALLEST_PIECE = 0.25  # of the largest; a smaller one is a crumb
+_SMALLEST_PIECE = 0.25  # of the largest; a smaller one is a crumb, unless every good image has so many pieces
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,8 @@ class Background:
 
     direction: Plane
     offset: float
+    pieces: int = 1  # that every good image shows
+    weight: float = 1.0  # on scores away from the part
 
     @classmethod
     def none(cls, width: int) -> Self:
@@ -43,20 +51,39 @@ class Background:
             on_part = sides > 0
         spread = np.sqrt((sides[earlier].var() + sides[~earlier].var()) / 2)
         is_distinct = found.direction @ found.direction > _SEPARATION * spread
-        return found if is_distinct and (~on_part[~inner]).mean() >= _BORDER_SHARE else cls.none(patches.shape[1])
+        if not is_distinct or (~on_part[~inner]).mean() < _BORDER_SHARE:
+            return cls.none(patches.shape[1])
+        fewest = min(cv2.connectedComponents(found.on_part(each).view(np.uint8))[0] - 1 for each in features)
+        return replace(found, pieces=max(fewest, 1))
+
+    def weighted_for(self, features: Sequence[Plane], scores: Sequence[Plane]) -> Self:
+        """With the weight at which good images' `scores` reach no higher away from the part than on it."""
+        peaks = [
+            (each[away == 0].max(initial=0), each[away == 1].max(initial=0))
+            for each, away in zip(scores, map(self.away, features), strict=True)
+        ]
+        on_part, around = np.percentile(peaks, _UPPER, axis=0)
+        return replace(self, weight=max(float(on_part / around), LEAST_WEIGHT) if around > on_part else 1.0)
 
     @property
     def exists(self) -> bool:
         return bool(self.direction.any())
 
-    def weights(self, features: Plane) -> Plane:
-        """1 on the part, in its hollows and right beside it; `BACKGROUND_WEIGHT` from two patches away."""
-        on_part = (features @ self.direction + self.offset > 0).view(np.uint8)
+    def on_part(self, features: Plane) -> NDArray[np.bool_]:
+        return np.asarray(features @ self.direction + self.offset > 0)
+
+    def away(self, features: Plane) -> Plane:
+        """0 on the part, in its hollows and right beside it; 1 from two patches away."""
+        on_part = self.on_part(features).view(np.uint8)
         if not on_part.any():
-            return np.ones(on_part.shape, np.float32)
+            return np.zeros(on_part.shape, np.float32)
         _, pieces, sizes, _ = cv2.connectedComponentsWithStats(on_part)
         areas = sizes[1:, cv2.CC_STAT_AREA]
-        part = np.isin(pieces, 1 + np.flatnonzero(areas >= _SMALLEST_PIECE * areas.max())).view(np.uint8)
+        smallest = min(_SMALLEST_PIECE * areas.max(), np.sort(areas)[-self.pieces :][0])
+        part = np.isin(pieces, 1 + np.flatnonzero(areas >= smallest)).view(np.uint8)
         cv2.fillConvexPoly(part, cv2.convexHull(cv2.findNonZero(part)), (1,))
-        distances = cv2.distanceTransform(1 - part, cv2.DIST_L2, 5)
-        return np.asarray(np.interp(distances, (1, 2), (1, BACKGROUND_WEIGHT)), np.float32)
+        return np.asarray((cv2.distanceTransform(1 - part, cv2.DIST_L2, 5) - 1).clip(0, 1), np.float32)
+
+    def weights(self, features: Plane) -> Plane:
+        """The factor on each patch's score."""
+        return np.asarray(1 - (1 - self.weight) * self.away(features), np.float32)

@@ -113,8 +113,8 @@ class AppearanceDetector(Detector):
 
     def sentences(self) -> Iterator[str]:
         yield "Each place in a frame is compared with the most similar places in the good images."
-        if self.model_.patches.background.exists:
-            yield "The part lies on a background, where marks and crumbs count less."
+        if (weight := self.model_.patches.background.weight) < 1:
+            yield f"The good images show marks beside the part, so marks there count {weight:.2f} times."
         if self.model_.reference is None:
             yield "The good images do not align, so faults in small print, and tiny defects, may be missed."
         else:

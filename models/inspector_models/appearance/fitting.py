@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from inspector_models.appearance.background import Background
+from inspector_models.appearance.completeness import Completeness
 from inspector_models.appearance.envelope import Contents, Envelope, Look
 from inspector_models.appearance.images import Image, Plane, for_network
 from inspector_models.appearance.model import Model
@@ -74,10 +75,15 @@ def fit_model(
         on_patches = patch_threshold(patch_peaks, painted, backed)
 
         envelope = Envelope.fit([looks[index] for index in kept])
-        contents = Contents.fit([patches.bank.project(each) for each in good])
+        points = [patches.bank.project(each) for each in good]
+        contents, completeness = Contents.fit(points), None
+        if background.exists and not backed:
+            completeness = Completeness.fit(points, list(map(background.on_part, good)))
         scores = np.maximum(patch_peaks / on_patches, pixel_peaks / on_pixels)
         tail = Tail.fit(scores)
-        model = Model(colour, network, backed, envelope, patches, contents, on_patches, reference, on_pixels, tail)
+        model = Model(
+            colour, network, backed, envelope, patches, contents, completeness, on_patches, reference, on_pixels, tail
+        )
         return model, dict(zip(kept, scores, strict=True))
 
     model, scores = fit_on(usable)

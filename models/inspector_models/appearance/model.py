@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from inspector_models.appearance.completeness import Completeness
 from inspector_models.appearance.envelope import Contents, Envelope, Look
 from inspector_models.appearance.images import Image, Plane, for_network
 from inspector_models.appearance.network import Network
@@ -30,6 +31,7 @@ class Model:
     envelope: Envelope
     patches: PatchModel
     contents: Contents
+    completeness: Completeness | None  # where the part lies on a background, and does not align tightly
     patch_threshold: float
     reference: Reference | None  # where the good parts align
     pixel_threshold: float
@@ -49,7 +51,10 @@ class Model:
         features = self.network.describe_blended(for_network(image, self.coarse))
         lap("network")
         patch_scores = rescore(features, self.patches.score(features) / (self.patch_threshold * self.threshold))
-        missing = self.contents.fault(self.patches.bank.project(features))
+        points = self.patches.bank.project(features)
+        missing = self.contents.fault(points)
+        if self.completeness and not missing:
+            missing = self.completeness.fault(points, self.patches.background.on_part(features))
         lap("nearest good patches")
         deviations = None
         if self.reference is not None:

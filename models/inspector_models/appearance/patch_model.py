@@ -1,7 +1,7 @@
 """Scores each patch of a frame from the network's features: a mix of its novelty and its damage."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import cv2
@@ -93,11 +93,18 @@ class PatchModel:
             _measure(features, residual, *held_out[source % folds])
             for (source, features, _), residual in zip(examples, example_residuals, strict=True)
         ]
-        weighted = [(each, background.weights(features)) for each, features in zip(of_good, good, strict=True)]
-        usual = np.median(np.concatenate([each[weights == 1] for each, weights in weighted]), axis=0)
-        peaks = [((each - usual) * weights[..., None]).max(axis=(0, 1)) for each, weights in weighted]
-        model = cls(bank, background, *learn(None), usual, np.maximum(np.median(peaks, axis=0), 1e-3))
-        scores = [model._combine(each) * weights for each, weights in weighted]
+        measured = list(zip(of_good, good, strict=True))
+        usual = np.median(np.concatenate([each[background.away(features) == 0] for each, features in measured]), axis=0)
+
+        def span(background: Background) -> Plane:
+            peaks = [((each - usual) * background.weights(seen)[..., None]).max(axis=(0, 1)) for each, seen in measured]
+            return np.asarray(np.maximum(np.median(peaks, axis=0), 1e-3), np.float32)
+
+        # The weight compares the background with the part, so the part alone sets the scale for it.
+        model = cls(bank, background, *learn(None), usual, span(replace(background, weight=0)))
+        background = background.weighted_for(good, list(map(model._combine, of_good)))
+        model = replace(model, background=background, span=span(background))
+        scores = [model._combine(each) * background.weights(features) for each, features in measured]
         return model, scores, list(map(model._combine, of_examples))
 
     def score(self, features: Plane) -> Plane:

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from inspector_models.appearance import alignment, envelope, images, neighbours, patch_model, reference
-from inspector_models.appearance.background import BACKGROUND_WEIGHT, Background
+from inspector_models.appearance.background import LEAST_WEIGHT, Background
+from inspector_models.appearance.completeness import EXEMPLARS, Completeness
 from inspector_models.appearance.envelope import GROUPS, Contents, Envelope
 from inspector_models.appearance.model import Model
 from inspector_models.appearance.neighbours import SEARCH_AXES, PatchBank
@@ -59,7 +60,12 @@ FIELDS = {
         "step": _floats(WIDTH, low=0),
         "axes": _floats(WIDTH, SEARCH_AXES),
     },
-    "background": {"direction": _floats(WIDTH), "offset": _floats()},
+    "background": {
+        "direction": _floats(WIDTH),
+        "offset": _floats(),
+        "pieces": ArraySpec(np.int64, (), 1),
+        "weight": ArraySpec(np.float64, (), LEAST_WEIGHT, 1),
+    },
     "patches": {
         "novelty": _floats(WIDTH, WIDTH),
         "damage": _floats(WIDTH + 1),
@@ -67,6 +73,11 @@ FIELDS = {
         "span": _floats(2, low=POSITIVE),
     },
     "contents": {"centres": _floats(GROUPS, SEARCH_AXES), "least": _floats(GROUPS, low=0)},
+    "completeness": {
+        "sought": _floats(EXEMPLARS, "sought", SEARCH_AXES),
+        "weights": _floats(EXEMPLARS, "sought", low=0),
+        "areas": _floats(2, low=0),
+    },
     "tail": {
         "start": ArraySpec(np.float64, (), -1e6, 1e6),
         "share": ArraySpec(np.float64, (), POSITIVE, 1),
@@ -89,6 +100,7 @@ class _Header(BaseModel):
     patch_threshold: float = Field(gt=0, lt=1e6)
     pixel_threshold: float = Field(gt=0, lt=1e6)
     threshold: float = Field(gt=0, lt=1e6)
+    completeness: bool
     aligned: bool
     always_aligns: bool
     constants: dict[str, Any]
@@ -103,7 +115,7 @@ def constants() -> dict[str, Any]:
         "neighbours": neighbours.NEIGHBOURS,
         "patch_blur": (patch_model._NOVELTY_BLUR, patch_model._DAMAGE_BLUR),
         "patch_shares": patch_model._SHARES.tolist(),
-        "background_weight": BACKGROUND_WEIGHT,
+        "exemplars": EXEMPLARS,
         "pixel_blur": (reference._FINE_BLUR, reference._COARSE_BLUR),
         "alignment": (alignment._FIT_PIXELS, alignment._FIT_POINTS),
         "looks": envelope.Look._fields,
@@ -118,16 +130,18 @@ def _checked(group: str, arrays: Mapping[str, Any] | Archive, sizes: dict[str, i
 
 def encode(model: Model) -> tuple[dict[str, Any], Arrays]:
     """The header entries and the arrays that store `model`. They are checked, so that what is written will open."""
-    patches, bank, pixels = model.patches, model.patches.bank, model.reference
+    patches, bank, background, pixels = model.patches, model.patches.bank, model.patches.background, model.reference
     groups: dict[str, list[Any]] = {
         "network": [model.network.weights[name] for name in FIELDS["network"]],
         "envelope": [model.envelope.low, model.envelope.high],
         "bank": [bank.codes, bank.centre, bank.step, bank.axes],
-        "background": [patches.background.direction, patches.background.offset],
+        "background": [background.direction, background.offset, background.pieces, background.weight],
         "patches": [patches.novelty_matrix, patches.damage_weights, patches.usual, patches.span],
         "contents": [model.contents.centres, model.contents.least],
         "tail": [model.tail.start, model.tail.share, model.tail.length, model.tail.frames],
     }
+    if model.completeness:
+        groups["completeness"] = [model.completeness.sought, model.completeness.weights, model.completeness.areas]
     if pixels:
         groups["reference"] = [
             pixels.target,
@@ -149,6 +163,7 @@ def encode(model: Model) -> tuple[dict[str, Any], Arrays]:
             patch_threshold=model.patch_threshold,
             pixel_threshold=model.pixel_threshold,
             threshold=model.threshold,
+            completeness=model.completeness is not None,
             aligned=pixels is not None,
             always_aligns=pixels is not None and pixels.always_aligns,
             constants=constants(),
@@ -175,13 +190,16 @@ def decode(archive: Archive, path: str | Path) -> Model:
         if not halves or min(rows, columns) < images.MIN_SIDE:
             raise ValueError("the sizes of its reference images do not fit")
         pixels = Reference(*arguments)
+    direction, *numbers = read("background")
+    background = Background(direction, *(value.item() for value in numbers))
     return Model(
         header.colour,
         Network(_checked("network", archive, sizes)),
         header.coarse,
         Envelope(*read("envelope")),
-        PatchModel(PatchBank(*read("bank")), Background(*read("background")), *read("patches")),
+        PatchModel(PatchBank(*read("bank")), background, *read("patches")),
         Contents(*read("contents")),
+        Completeness(*read("completeness")) if header.completeness else None,
         header.patch_threshold,
         pixels,
         header.pixel_threshold,

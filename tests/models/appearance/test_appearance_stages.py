@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from inspector_models.appearance.alignment import Aligner
-from inspector_models.appearance.background import BACKGROUND_WEIGHT, Background
+from inspector_models.appearance.background import LEAST_WEIGHT, Background
+from inspector_models.appearance.completeness import Completeness
 from inspector_models.appearance.envelope import Contents, Envelope, Look
 from inspector_models.appearance.images import DETAIL_PIXELS, MIN_SIDE, PATCHES, for_detail, for_network
 from inspector_models.appearance.measures import Moments, damage, fit_damage, fit_novelty, novelty
@@ -106,17 +107,61 @@ def _scene(random, part, difference=1.0):
 
 @quick
 @given(st.integers(5, 8), st.integers(5, 8))
-def test_a_part_and_its_notch_count_in_full_wherever_it_lies_and_a_crumb_counts_less(row, column):
+def test_a_part_and_its_notch_are_outlined_wherever_it_lies_and_a_crumb_is_not(row, column):
     random, part = np.random.default_rng(0), np.zeros((16, 16), bool)
     part[5:11, 5:11] = True
     background = Background.fit([_scene(random, part) for _ in range(4)])
     broken = np.zeros_like(part)
     broken[row : row + 7, column : column + 7] = broken[1, 1] = True
     broken[row : row + 5, column + 1 : column + 6] = False
-    weights = background.weights(_scene(random, broken))
-    assert (weights[row - 1 : row + 8, column : column + 7] == 1).all()
-    assert weights[1, 1] == pytest.approx(BACKGROUND_WEIGHT)
-    assert (background.weights(_scene(random, np.zeros_like(part))) == 1).all()
+    away = background.away(_scene(random, broken))
+    assert not away[row - 1 : row + 8, column : column + 7].any() and away[1, 1] == 1
+    assert not background.away(_scene(random, np.zeros_like(part))).any()
+
+
+def _housing(screw=(2, 2), length=8):
+    """0 on the belt, 1 on a housing, and 2 on a screw beside it."""
+    kinds = np.zeros((16, 16), int)
+    kinds[7:14, 6 : 6 + length] = 1
+    if screw:
+        kinds[screw] = 2
+    return kinds
+
+
+def test_a_small_piece_that_every_good_image_shows_belongs_to_the_part():
+    random = np.random.default_rng(0)
+    background = Background.fit([_scene(random, _housing() > 0) for _ in range(4)])
+    assert background.away(_scene(random, _housing((1, 14)) > 0))[1, 14] == 0
+
+
+@pytest.mark.parametrize(("mark", "weight"), [(0, 1), (0.9, 1), (2, 0.5), (9, LEAST_WEIGHT)])
+def test_what_surrounds_a_part_counts_less_only_as_far_as_good_images_show_marks_there(mark, weight):
+    features = [_scene(np.random.default_rng(seed), _housing(None) > 0) for seed in range(4)]
+    scores = np.float32(_housing(None))
+    scores[1, 1] = mark
+    weights = Background.fit(features).weighted_for(features, [scores] * 4).weights(features[0])
+    assert weights[1, 1] == pytest.approx(weight) and weights[10, 10] == 1
+
+
+@pytest.mark.parametrize(
+    ("kinds", "cause"),
+    [
+        (_housing((1, 14)), None),
+        (_housing(None), "a piece of the part is missing"),
+        (_housing(length=6), "smaller"),
+        (np.maximum(_housing(), np.roll(_housing(None), 9, axis=0)), "second"),
+    ],
+    ids=["screw elsewhere", "no screw", "short housing", "two housings"],
+)
+def test_a_part_must_be_complete(kinds, cause):
+    random = np.random.default_rng(0)
+
+    def points(kinds):
+        return np.float32(np.eye(32)[kinds.ravel()] + random.normal(0, 0.05, (kinds.size, 32)))
+
+    completeness = Completeness.fit([points(_housing()) for _ in range(8)], [_housing() > 0] * 8)
+    fault = completeness.fault(points(kinds), kinds > 0)
+    assert cause in fault if cause else fault is None
 
 
 @pytest.mark.parametrize(
@@ -127,7 +172,7 @@ def test_a_part_and_its_notch_count_in_full_wherever_it_lies_and_a_crumb_counts_
 def test_a_surface_has_no_background(pattern):
     random = np.random.default_rng(0)
     background = Background.fit([_scene(random, pattern) for _ in range(4)])
-    assert not background.exists and (background.weights(_scene(random, pattern)) == 1).all()
+    assert not background.exists and not background.away(_scene(random, pattern)).any()
 
 
 def test_novelty_counts_most_what_defects_change_and_good_patches_do_not():
