@@ -100,7 +100,7 @@ class _Header(BaseModel):
     patch_threshold: float = Field(gt=0, lt=1e6)
     pixel_threshold: float = Field(gt=0, lt=1e6)
     threshold: float = Field(gt=0, lt=1e6)
-    completeness: bool
+    completeness: bool = False
     aligned: bool
     always_aligns: bool
     constants: dict[str, Any]

@@ -3,12 +3,15 @@ import socket
 import subprocess
 import sys
 import zipfile
+from copy import copy
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
 from inspector_drivers.simulator.part_drawings import KINDS
+from inspector_models.appearance.completeness import Completeness
 from inspector_models.appearance.detector import AppearanceDetector
 from inspector_models.appearance.images import for_network
 from inspector_models.appearance.network import BLOCKS, Network
@@ -157,3 +160,15 @@ def test_a_hub_that_cannot_be_reached_is_tried_once_and_the_way_out_is_named(cli
 def test_blank_training_images_are_refused(detector):
     with pytest.raises(ModelError, match="blank"):
         AppearanceDetector(weights=detector.model_.network).fit([np.full((64, 64), 128, np.uint8)] * 8)
+
+
+def test_a_saved_model_keeps_its_check_of_the_whole_part(detector, tmp_path):
+    model, changed = detector.model_, copy(detector)
+    features = [model.network.describe_blended(for_network(image, model.coarse)) for image in GOOD]
+    points, on_part = (
+        list(map(each, features)) for each in (model.patches.bank.project, model.patches.background.on_part)
+    )
+    learnt = Completeness.fit(points, on_part)
+    changed.model_ = replace(model, completeness=replace(learnt, areas=2 * learnt.areas))  # expects larger labels
+    changed.save(tmp_path / "larger.model")
+    assert "smaller" in Detector.load(tmp_path / "larger.model").inspect(GOOD[0]).fault
