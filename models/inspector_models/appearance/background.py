@@ -57,13 +57,17 @@ class Background:
         return replace(found, pieces=max(fewest, 1))
 
     def weighted_for(self, features: Sequence[Plane], scores: Sequence[Plane]) -> Self:
-        """With the weight at which good images' `scores` reach no higher away from the part than on it."""
+        """With its weight lowered until good images' `scores` reach no higher away from the part than on it."""
         peaks = [
             (each[away == 0].max(initial=0), each[away == 1].max(initial=0))
             for each, away in zip(scores, map(self.away, features), strict=True)
         ]
         on_part, around = np.percentile(peaks, _UPPER, axis=0)
-        return replace(self, weight=max(float(on_part / around), LEAST_WEIGHT) if around > on_part else 1.0)
+        return (
+            replace(self, weight=float(np.clip(on_part / around, LEAST_WEIGHT, self.weight)))
+            if around > on_part
+            else self
+        )
 
     @property
     def exists(self) -> bool:

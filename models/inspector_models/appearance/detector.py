@@ -113,7 +113,7 @@ class AppearanceDetector(Detector):
 
     def sentences(self) -> Iterator[str]:
         yield "Each place in a frame is compared with the most similar places in the good images."
-        if (weight := self.model_.patches.background.weight) < 1:
+        if (weight := self.model_.patches.background.weight) < 1 and not self.model_.coarse:
             yield f"The good images show marks beside the part, so marks there count {weight:.2f} times."
         if self.model_.reference is None:
             yield "The good images do not align, so faults in small print, and tiny defects, may be missed."

@@ -1,12 +1,13 @@
 """Learns a model from good images."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 import cv2
 import numpy as np
 
-from inspector_models.appearance.background import Background
+from inspector_models.appearance.background import LEAST_WEIGHT, Background
 from inspector_models.appearance.completeness import Completeness
 from inspector_models.appearance.envelope import Contents, Envelope, Look
 from inspector_models.appearance.images import Image, Plane, for_network
@@ -69,6 +70,8 @@ def fit_model(
         good = [features[index] for index in kept]
         own = [each._replace(source=kept.index(each.source)) for each in examples if each.source in kept]
         background = Background.fit(good) if inside is None else Background.none(WIDTH)  # a mask says what counts
+        if backed:  # the aligned comparison sees the background in full, and the network has stray peaks in its corners
+            background = replace(background, weight=LEAST_WEIGHT)
         patches, patch_scores, painted_scores = PatchModel.fit(good, own, background)
         patch_peaks = np.array([peak(scores) for scores in patch_scores])
         painted = [each for example, scores in zip(own, painted_scores, strict=True) for each in example.peaks(scores)]

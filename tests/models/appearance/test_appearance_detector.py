@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from inspector_drivers.simulator.part_drawings import KINDS
+from inspector_models.appearance.background import LEAST_WEIGHT
 from inspector_models.appearance.completeness import Completeness
 from inspector_models.appearance.detector import AppearanceDetector
 from inspector_models.appearance.images import for_network
@@ -47,6 +48,7 @@ def test_bad_training_images_are_left_out_and_named(detector):
 
 def test_good_labels_pass_also_in_other_light(detector):
     assert detector.facts()["aligned"] and detector.facts()["background"] and detector.model_.coarse
+    assert detector.model_.patches.background.weight == LEAST_WEIGHT
     assert all(is_good(detector.inspect(image)) for image in [*GOOD, *good_parts("label", 1, seed=3, gain=0.85)])
 
 
@@ -164,7 +166,7 @@ def test_blank_training_images_are_refused(detector):
 
 def test_a_saved_model_keeps_its_check_of_the_whole_part(detector, tmp_path):
     model, changed = detector.model_, copy(detector)
-    features = [model.network.describe_blended(for_network(image, model.coarse)) for image in GOOD]
+    features = [model.network.describe_blended(for_network(np.dstack([image] * 3), model.coarse)) for image in GOOD]
     points, on_part = (
         list(map(each, features)) for each in (model.patches.bank.project, model.patches.background.on_part)
     )
