@@ -60,7 +60,13 @@ def test_too_few_images_names_those_that_could_not_be_read(cli, good, tmp_path):
 def test_a_folder_whose_name_is_not_utf8_is_inspected(cli, cloth_model, tmp_path):
     folder = write_images(tmp_path / "images", cloth(1)).rename(tmp_path / UNDECODABLE)
     result = cli("inspect", folder, "-m", cloth_model, "--json")
-    assert [json.loads(line)["type"] for line in result.stdout.splitlines()] == ["roll", "frame", "part", "roll"]
+    assert [json.loads(line)["type"] for line in result.stdout.splitlines()] == [
+        "roll",
+        "frame",
+        "part",
+        "reading",
+        "roll",
+    ]
 
 
 def test_evaluate_takes_a_set_as_users_have_it(cli, good, tmp_path):
