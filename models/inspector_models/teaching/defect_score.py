@@ -17,21 +17,27 @@ _MARKED_SHARE, _MARKED_CELLS = 0.3, (2, 30)  # of an image's marked cells, this 
 _UNPLACED_CELLS = 3  # and so many of an image that has no marks
 _HALO = 3  # cells around a mark that count as neither good nor defective
 _NEIGHBOUR_SHARE = 0.11  # of a cell's features comes from each neighbour, since a defect spans cells and noise does not
-_SHRINKAGE, _PENALTY, _CONSTANT = 0.7, 70.0, 10.0  # of the whitening; on the squared weights; the intercept's feature
+_SHRINKAGE, _CONSTANT = 0.7, 10.0  # of the whitening; the intercept's feature
 _DEFECT_WEIGHT = 0.1  # of all defects together, against all good cells
 _PLAIN = 1.3  # an unmarked cell that scores so much is likely a defect, which nobody marked since it was found
 _FOLDS, _MAX_UNMARKED = 4, 20
-_OWN_SHARE = 0.3  # of the detector's own score, which is added
 _NOISE = 0.06  # the noise is the level that this share of good frames passes
 _OPTIMISM = 1.4  # fresh frames alarm so many times more than a tail fitted to 30 peaks says, on average
 _FAINT_DEFECTS = 0.15  # a quantile of the held-out defects' peaks
-# The share of the way from the noise to those peaks at which the threshold lies. A network's many features also tell
-# one day's good parts from another's, so they are trusted less.
-_CAUTION, _CAUTION_WITH_NETWORK = 0.3, 0.5
 ENOUGH_IMAGES, _CAUTION_WITH_FEW = 5, 0.6
 
 
-class Lesson(NamedTuple):
+class _Settings(NamedTuple):
+    penalty: float  # on the squared weights
+    own_share: float  # of the detector's own score, which is added
+    caution: float  # the share of the way from the noise to the faint defects' peaks at which the threshold lies
+
+
+# A network's many features also tell one day's good parts from another's, so they get more caution.
+_FOR_TEXTURE, _FOR_NETWORK = _Settings(70.0, 0.3, 0.3), _Settings(12.0, 0.1, 0.5)
+
+
+class TaughtImage(NamedTuple):
     """The cells of one image that are learnt from. Each row holds the features, and then the detector's own score."""
 
     good: Plane
@@ -87,20 +93,20 @@ class DefectScore:
         return np.asarray(_smoothed(features @ self.weights[:-2]) + self.weights[-2] * scores + self.weights[-1])
 
     @classmethod
-    def fit(cls, good: Sequence[Cells], defects: Sequence[Lesson], rate: float, usual_score: float) -> Self:
+    def fit(cls, good: Sequence[Cells], defects: Sequence[TaughtImage], rate: float, usual_score: float) -> Self:
         """The threshold is set on held-out images, so that at most `rate` of good frames pass it.
 
         The detector was fitted on `good`, and so scores them too low. They are raised to its `usual_score`.
         """
         images = [_rows(cells) for cells in good]
         shortfall = max(usual_score - float(np.median([rows[:, -1].max() for rows in images])), 0)
-        lessons = [
-            Lesson(np.vstack([_spread(rows), _highest(rows, rows[:, -1], _DOUBTFUL_CELLS)]), rows[:0], 0, index)
+        taught_images = [
+            TaughtImage(np.vstack([_spread(rows), _highest(rows, rows[:, -1], _DOUBTFUL_CELLS)]), rows[:0], 0, index)
             for index, rows in enumerate(images)
         ]
-        caution = _CAUTION_WITH_NETWORK if good[0].from_network else _CAUTION
+        penalty, own_share, caution = _FOR_NETWORK if good[0].from_network else _FOR_TEXTURE
         caution = caution if len({each.group for each in defects}) >= ENOUGH_IMAGES else _CAUTION_WITH_FEW
-        whole, folds = _fit_folds([*lessons, *defects])
+        whole, folds = _fit_folds([*taught_images, *defects], penalty)
 
         def logits(rows: Plane, group: int) -> Plane:
             return np.asarray(rows[:, :-1] @ folds[group % _FOLDS][:-1] + folds[group % _FOLDS][-1])
@@ -111,20 +117,20 @@ class DefectScore:
         span = max(float(np.median([each.max() for each in held_out])) - usual, 0.1)
 
         def peak(rows: Plane, group: int) -> float:
-            return float(((logits(rows, group) - usual) / span + _OWN_SHARE * rows[:, -1]).max())
+            return float(((logits(rows, group) - usual) / span + own_share * rows[:, -1]).max())
 
-        peaks = [peak(rows, index) + _OWN_SHARE * shortfall for index, rows in enumerate(images)]
+        peaks = [peak(rows, index) + own_share * shortfall for index, rows in enumerate(images)]
         unseen = [peak(each.unmarked, each.group) for each in defects if each.unmarked is not None]
         tail = Tail.fit(peaks + unseen)
         faint = float(np.quantile([peak(each.marked, each.group) for each in defects], _FAINT_DEFECTS))
         noise = tail.threshold(_NOISE)
         threshold = max(tail.threshold(rate / _OPTIMISM), noise + caution * (faint - noise))
-        weights = np.array([*whole[:-1] / span, _OWN_SHARE, (whole[-1] - usual) / span], np.float32)
+        weights = np.array([*whole[:-1] / span, own_share, (whole[-1] - usual) / span], np.float32)
         return cls(weights / np.float32(threshold), _OPTIMISM * tail.rate(threshold))
 
 
-def _fit_folds(lessons: Sequence[Lesson]) -> tuple[Plane, list[Plane]]:
-    """Slopes and an intercept, from all lessons and without each fold.
+def _fit_folds(taught_images: Sequence[TaughtImage], penalty: float) -> tuple[Plane, list[Plane]]:
+    """Slopes and an intercept, from all taught_images and without each fold.
 
     A box holds good cells too. The first fit takes the marked cells that the detector scores highest, and the second
     those that the first fit scores highest.
@@ -132,7 +138,7 @@ def _fit_folds(lessons: Sequence[Lesson]) -> tuple[Plane, list[Plane]]:
     from inspector_models.appearance.neighbours import whitener  # these import SciPy, which only training needs
     from inspector_models.logistic import fit_logistic
 
-    good = np.vstack([lesson.good[:, :-1] for lesson in lessons])
+    good = np.vstack([taught.good[:, :-1] for taught in taught_images])
     centre, whitening = good.mean(axis=0), whitener(np.cov(good, rowvar=False), _SHRINKAGE)
 
     def whitened(rows: Plane) -> Plane:
@@ -142,20 +148,22 @@ def _fit_folds(lessons: Sequence[Lesson]) -> tuple[Plane, list[Plane]]:
         slopes = whitening @ weights[:-1]
         return np.append(slopes, _CONSTANT * weights[-1] - centre @ slopes).astype(np.float32)
 
-    goods, marked = [whitened(each.good) for each in lessons], [whitened(each.marked) for each in lessons]
+    goods, marked = [whitened(each.good) for each in taught_images], [whitened(each.marked) for each in taught_images]
 
     def fit(chosen: list[Plane], start: Plane, steps: int, without: int = -1) -> Plane:
-        used = [index for index, lesson in enumerate(lessons) if lesson.group % _FOLDS != without]
+        used = [index for index, taught in enumerate(taught_images) if taught.group % _FOLDS != without]
         negatives = np.vstack([goods[index] for index in used])
         if not (positives := [chosen[index] for index in used if len(chosen[index])]):
             return start
         each = _DEFECT_WEIGHT * len(negatives) / len(positives)
         importance = np.concatenate([np.ones(len(negatives)), *(np.full(len(p), each / len(p)) for p in positives)])
         samples = np.vstack([negatives, *positives])
-        return fit_logistic(samples, np.arange(len(samples)) >= len(negatives), importance, _PENALTY, start, steps)
+        return fit_logistic(samples, np.arange(len(samples)) >= len(negatives), importance, penalty, start, steps)
 
-    chosen = [rows[: lesson.showing] for rows, lesson in zip(marked, lessons, strict=True)]
+    chosen = [rows[: taught.showing] for rows, taught in zip(marked, taught_images, strict=True)]
     weights = fit(chosen, np.zeros(len(centre) + 1, np.float32), 6)
-    chosen = [_highest(rows, rows @ weights, lesson.showing) for rows, lesson in zip(marked, lessons, strict=True)]
+    chosen = [
+        _highest(rows, rows @ weights, taught.showing) for rows, taught in zip(marked, taught_images, strict=True)
+    ]
     weights = fit(chosen, weights, 4)
     return on_features(weights), [on_features(fit(chosen, weights, 3, fold)) for fold in range(_FOLDS)]

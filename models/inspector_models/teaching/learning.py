@@ -16,7 +16,7 @@ from inspector_models.pixels import with_channels
 from inspector_models.teaching.alarm_features import alarm_features, looks_like_a_crack
 from inspector_models.teaching.causes import cause_of, laid_into, peak_in
 from inspector_models.teaching.cells import Cells
-from inspector_models.teaching.defect_score import ENOUGH_IMAGES, DefectScore, Lesson
+from inspector_models.teaching.defect_score import ENOUGH_IMAGES, DefectScore, TaughtImage
 from inspector_models.teaching.examples import Example, overlap
 from inspector_models.teaching.exceptions import (
     NO_SCORE,
@@ -179,18 +179,18 @@ def _cells(detector: Detector, pixels: NDArray[Any]) -> Cells | str:
 
 
 def _learn_defects(detector: Detector, defects: Sequence[Example], left_out: list[Note]) -> DefectScore | None:
-    lessons: list[Lesson] = []
+    taught_images: list[TaughtImage] = []
     for group, example in enumerate(defects):
         if not example.whole:
             why = "it is a crop: no exception may pass it, but only whole frames teach"
             left_out += [Note(example.source, why)] if detector.takes_crops else []
         elif isinstance(cells := _cells(detector, pixels := example.pixels()), str):
             left_out.append(Note(example.source, f"it cannot be inspected: {cells}"))
-        elif not len((lesson := Lesson.of_defect(cells, example.boxes, group)).marked):
+        elif not len((taught := TaughtImage.of_defect(cells, example.boxes, group)).marked):
             left_out.append(Note(example.source, OUTSIDE))
         else:
-            lessons += [lesson, *_mirrored(detector, pixels, example.boxes, group)]
-    if not lessons:
+            taught_images += [taught, *_mirrored(detector, pixels, example.boxes, group)]
+    if not taught_images:
         return None
     samples = detector.samples()
     measured = (_cells(detector, image) for image in samples[:: -(-len(samples) // _MAX_GOOD_IMAGES)])
@@ -198,13 +198,15 @@ def _learn_defects(detector: Detector, defects: Sequence[Example], left_out: lis
     marked = sum(example.whole and bool(example.boxes) for example in defects)
     rate = min(rate, _MAX_ALARMS if marked >= ENOUGH_IMAGES else _MAX_ALARMS_UNSURE)
     good = [cells for cells in measured if isinstance(cells, Cells)]
-    return DefectScore.fit(good, lessons, rate, detector.usual_score())
+    return DefectScore.fit(good, taught_images, rate, detector.usual_score())
 
 
-def _mirrored(detector: Detector, pixels: NDArray[Any], boxes: Sequence[Rectangle], group: int) -> Iterator[Lesson]:
-    """A lesson from an image's mirror image, for a detector that has many features to weigh."""
+def _mirrored(
+    detector: Detector, pixels: NDArray[Any], boxes: Sequence[Rectangle], group: int
+) -> Iterator[TaughtImage]:
+    """The cells of an image's mirror image, for a detector that has many features to weigh."""
     if not detector.learns_from_mirror_images or detector.area.has_area:
         return
     moved = [(x, len(pixels) - y - height, width, height) for x, y, width, height in boxes]
     if isinstance(cells := _cells(detector, pixels[::-1]), Cells):
-        yield Lesson.of_defect(cells, moved, group)
+        yield TaughtImage.of_defect(cells, moved, group)
