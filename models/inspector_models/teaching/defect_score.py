@@ -130,7 +130,7 @@ class DefectScore:
 
 
 def _fit_folds(taught_images: Sequence[TaughtImage], penalty: float) -> tuple[Plane, list[Plane]]:
-    """Slopes and an intercept, from all taught_images and without each fold.
+    """Slopes and an intercept, from all images and without each fold.
 
     A box holds good cells too. The first fit takes the marked cells that the detector scores highest, and the second
     those that the first fit scores highest.
