@@ -3,10 +3,10 @@
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Request, Response
-from pydantic_core import to_json
+from fastapi import APIRouter, Depends, Response
 
 from inspector.console.downloads import report_response
+from inspector.console.web import Watch, json_response
 from inspector.errors import InspectorError
 from inspector.feed.journal.search import JournalSearch
 from inspector.roll.period.figures import PeriodSummary
@@ -18,10 +18,10 @@ from inspector.roll.times import Period
 api = APIRouter(prefix="/api")
 
 
-def _summary(request: Request, since: str, until: str | None = None) -> PeriodSummary:
+def _summary(watch: Watch, since: str, until: str | None = None) -> PeriodSummary:
     now = datetime.now(UTC)
     period = Period.parse(since, until, now)
-    folder = request.app.state.watch.journal_folder
+    folder = watch.journal_folder
     if folder is None:
         raise InspectorError("a summary is read from the service's journal; start the console with its --state")
     with JournalSearch(folder) as journal:
@@ -35,7 +35,7 @@ Asked = Annotated[PeriodSummary, Depends(_summary)]
 def summary(found: Asked) -> Response:
     """`period` is exact, so that a file asked for later covers the same time."""
     content = {"sheet": sheet(found), "period": {"since": found.period.since, "until": found.period.until}}
-    return Response(to_json(content), media_type="application/json")
+    return json_response(content)
 
 
 @api.get("/summary.{ending}")

@@ -87,7 +87,7 @@ def with_geometry(inspector: Inspector, geometry: Geometry) -> Inspector:
             rules,
             mm_per_pixel=geometry.mm_per_pixel,
             offset_across_mm=geometry.offset_across_mm,
-            runs_sideways=geometry.enters in ("left", "right"),
+            runs_sideways=geometry.runs_sideways,
             calibration=geometry.calibration,
             is_parts=geometry.motion == "parts",
         )

@@ -10,7 +10,7 @@ from inspector.errors import InspectorError
 from inspector.feed.commands import Calibrate
 from inspector.feed.setup import CalibrationFacts, CalibrationState, CameraScale
 from inspector.service.protocol import CalibrationProgress, CalibrationRequest
-from inspector.service.supervisor import CameraSupervisor
+from inspector.service.supervisor import CameraSupervisor, camera_named
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,7 @@ class Calibrating:
     def of(cls, command: Calibrate, cameras: Mapping[str, CameraSupervisor]) -> Self:
         if command.camera is None and len(cameras) > 1:
             raise InspectorError(f"say which camera to calibrate; there are: {', '.join(cameras)}")
-        if (camera := cameras.get(command.camera or next(iter(cameras)))) is None:
-            raise InspectorError(f"there is no camera {command.camera!r}; there are: {', '.join(cameras)}")
+        camera = camera_named(cameras, command.camera or next(iter(cameras)))
         if camera.settings.calibration:
             raise InspectorError("calibration is given by line.toml or a flag; take it out there to calibrate here")
         return cls(camera, CalibrationRequest(uuid.uuid4().hex, command.square_mm))

@@ -16,7 +16,7 @@ from inspector.feed.server.feed import FeedServer
 from inspector.reviews.deciding import decide
 from inspector.reviews.store import ReviewStore, frame_name, with_review
 from inspector.service.protocol import FrameRequest
-from inspector.service.supervisor import CameraSupervisor
+from inspector.service.supervisor import CameraSupervisor, camera_named
 
 ANSWER_SECONDS = 10.0  # for a camera's process to draw or write one frame
 
@@ -32,7 +32,7 @@ class Reviewer:
     def picture(self, camera: str, query: FrameQuery) -> tuple[dict[str, Any], bytes]:
         """The facts and the JPEG of a kept frame."""
         with self._changed:
-            frame, facts = self._camera(camera).frames.find(query)
+            frame, facts = camera_named(self._cameras, camera).frames.find(query)
         return facts | {"camera": camera}, self._ask(camera, frame.name)
 
     def review(self, command: commands.ReviewDefect) -> None:
@@ -47,7 +47,7 @@ class Reviewer:
     def mark(self, command: commands.MarkMiss) -> None:
         """Journal a missed defect as a review, not as a `defect` event, which a PLC would act on far too late."""
         with self._changed:
-            verdict, place = self._camera(command.camera).frames.named(command.frame)
+            verdict, place = camera_named(self._cameras, command.camera).frames.named(command.frame)
         x, y, width, height = command.box
         if min(x, y) < 0 or min(width, height) < 1 or x + width > verdict.width or y + height > verdict.height:
             raise InspectorError(f"the box must lie inside the frame, of {verdict.width} x {verdict.height} pixels")
@@ -82,11 +82,6 @@ class Reviewer:
         self._store.put(reviewed.model_copy(update={"crop": crop}))
         self._feed.submit([review], {defect.id: crop})
 
-    def _camera(self, name: str) -> CameraSupervisor:
-        if name not in self._cameras:
-            raise InspectorError(f"there is no camera {name!r}; there are: {', '.join(self._cameras)}")
-        return self._cameras[name]
-
     def _copy_frame(self, defect: Defect) -> bytes:
         """Have the defect's frame written among the reviews, and return the PNG of its crop."""
         box, name = defect.box, frame_name(defect.time, defect.frame)
@@ -97,7 +92,7 @@ class Reviewer:
     def _ask(
         self, name: str, frame: str, copy_to: Path | None = None, box: tuple[int, int, int, int] = (0, 0, 0, 0)
     ) -> bytes:
-        camera, number = self._camera(name), next(self._numbers)
+        camera, number = camera_named(self._cameras, name), next(self._numbers)
         with self._changed:
             if camera.send_if_running(FrameRequest(number, frame, copy_to, box)):
                 self._changed.wait_for(lambda: number in camera.answers or camera.phase != "running", ANSWER_SECONDS)

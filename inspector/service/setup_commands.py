@@ -15,7 +15,7 @@ from inspector.service.calibrating import Calibrating
 from inspector.service.logs import log
 from inspector.service.running_line import MODE_KEY, UNFIT_ADVICE, RunningLine, SavedMode
 from inspector.service.setting_up import with_camera_settings
-from inspector.service.supervisor import CameraSupervisor
+from inspector.service.supervisor import CameraSupervisor, camera_named
 from inspector.service.teaching import Teaching
 
 GIVEN_UP = "it was given up"
@@ -53,8 +53,7 @@ class SetupCommands:
 
     def set_camera(self, name: str, changes: Mapping[str, Any], done: Step | None = None) -> None:
         """Change keys of a camera's picture or geometry, and note a step as done."""
-        if (camera := self._cameras.get(name)) is None:
-            raise InspectorError(f"there is no camera {name!r}; there are: {', '.join(self._cameras)}")
+        camera = camera_named(self._cameras, name)
         line, articles, was_unfit = self._line, self._line.articles, camera.config.unfit
         if changes:
             self._refuse_unless_free(camera)

@@ -3,10 +3,11 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Literal
 
+from inspector.errors import InspectorError
 from inspector.feed.messages import Alarm, CameraEvent
 from inspector.feed.server.feed import FeedServer
 from inspector.pipeline.verdict import Verdict
@@ -324,3 +325,9 @@ class CameraSupervisor:
         roll = self.journal.progress.roll
         self.journal.close(for_good=not self._stopping or bool(roll and roll.source))
         self._feed.submit([CameraEvent(camera=self.name, state="ended", reason=reason)])
+
+
+def camera_named(cameras: Mapping[str, CameraSupervisor], name: str) -> CameraSupervisor:
+    if name not in cameras:
+        raise InspectorError(f"there is no camera {name!r}; there are: {', '.join(cameras)}")
+    return cameras[name]

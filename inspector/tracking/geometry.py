@@ -66,7 +66,7 @@ class Geometry(BaseModel):
         is_line_scan = self.calibration.height is None
         if is_line_scan and self.motion not in (None, "line-scan"):
             raise ValueError(f"the calibration is a line-scan camera's, and the motion is {self.motion}")
-        if is_line_scan and self.enters in ("left", "right"):
+        if is_line_scan and self.runs_sideways:
             raise ValueError("a line-scan calibration needs frames whose rows lie across the web")
         if self.motion == "line-scan" and not is_line_scan:
             raise ValueError("the calibration is an area camera's: calibrate again with --motion line-scan")
@@ -109,6 +109,10 @@ class Geometry(BaseModel):
     def straight(self, x: float, y: float) -> tuple[float, float]:
         """A place in a frame, with the lens and tilt corrected. All such pixels measure `mm_per_pixel`."""
         return self.calibration.straight(x, y) if self.calibration else (x, y)
+
+    @property
+    def runs_sideways(self) -> bool:
+        return self.enters in ("left", "right")
 
     @property
     def always_moves(self) -> bool:

@@ -27,7 +27,7 @@ class LiveCalibrator:
         report: Callable[[CalibrationProgress], None],
     ) -> None:
         self._request, self._source, self._report = request, source, report
-        self._line_scan, self._sideways = geometry.motion == "line-scan", geometry.enters in ("left", "right")
+        self._line_scan, self._sideways = geometry.motion == "line-scan", geometry.runs_sideways
         self._region = region
         self._waiting: deque[Frame] = deque(maxlen=None if self._line_scan else 1)
         self._arrived, self._stopped = threading.Event(), threading.Event()

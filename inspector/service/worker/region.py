@@ -11,5 +11,5 @@ def region_fault(region: Rectangle | None, shape: tuple[int, ...], geometry: Geo
     if geometry.measures_motion and (geometry.motion is None or geometry.enters is None):
         return "a region needs the motion to be set, and on a web the side at which it enters"
     (_, _, width, height), (rows, columns) = region, shape[:2]
-    is_whole = width == columns if geometry.enters in ("left", "right") else height == rows
+    is_whole = width == columns if geometry.runs_sideways else height == rows
     return None if is_whole else "on a web, the region must span the frame's whole length"

@@ -1,7 +1,7 @@
 // The summary of a shift or a week. It is read when asked for, since that can take seconds.
 
 import { get } from "./api.js";
-import { byId, element, setText } from "./dom.js";
+import { byId, element, onSubmit, setText } from "./dom.js";
 
 const form = byId("summary-period");
 const presets = form.querySelectorAll("[data-since]");
@@ -61,7 +61,4 @@ function choose(since, until) {
 }
 
 for (const preset of presets) preset.onclick = () => choose(preset.dataset.since, preset.dataset.until);
-form.onsubmit = (event) => {
-  event.preventDefault();
-  choose(byId("summary-since").value, byId("summary-until").value);
-};
+onSubmit(form.id, () => choose(byId("summary-since").value, byId("summary-until").value));
