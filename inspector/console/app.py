@@ -1,6 +1,7 @@
 """The console's web application: the page's files, and the JSON that it polls."""
 
 import mimetypes
+import threading
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -37,7 +38,7 @@ def create_app(watch: LineWatch, retrainer: Retrainer, token: str | None, port: 
     mimetypes.add_type("text/javascript", ".js")
     app = FastAPI(openapi_url=None)
     app.state.watch, app.state.pictures = watch, PictureCache(watch.client)
-    app.state.retrainer = retrainer
+    app.state.retrainer, app.state.closing = retrainer, threading.Event()
     app.middleware("http")(Guard(token, port))
     app.include_router(api)
     app.include_router(period.api)

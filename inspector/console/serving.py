@@ -64,6 +64,7 @@ def serve_console(
         thread.start()
         running.callback(thread.join)
         running.callback(setattr, server, "should_exit", True)
+        running.callback(app.state.closing.set)
 
         name = socket.gethostname() if bound in ("0.0.0.0", "::") else f"[{bound}]" if ":" in bound else bound
         yield f"http://{name}:{port}/" + (f"?token={made}" if made else "")

@@ -31,12 +31,14 @@ def kept_frame(watch: Watch, camera: str, query: Annotated[FrameQuery, Query()])
 
 
 @api.get("/reviewed.zip")
-def reviewed(watch: Watch) -> Response:
+def reviewed(request: Request, watch: Watch) -> Response:
     if (folder := watch.journal_folder) is None:
         return refusal(404, "The reviews are in the service's state folder; start the console with --state.")
     store, packed = ReviewStore(folder), tempfile.TemporaryFile()  # noqa: SIM115 - the response reads it
     with Journal(folder) as journal, zipfile.ZipFile(packed, "w") as archive:
         for place, content in exported_files(store, store.all(journal)):
+            if request.app.state.closing.is_set():  # the process aborts if it ends while this thread is in OpenCV
+                return refusal(503, "The console is closing.")
             archive.writestr(str(place), content)
     packed.seek(0)
     return StreamingResponse(_chunks(packed), media_type="application/zip")

@@ -1,12 +1,15 @@
 """Inspects frames on several threads, and gives the results back in order."""
 
+import atexit
 import os
 import queue
 import threading
+import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain
 from typing import Any, TypeVar
 
+from inspector_drivers.base import BaseSource
 from inspector_drivers.frames import Frame, Loss
 
 T = TypeVar("T")
@@ -14,7 +17,9 @@ Work = Callable[[Frame, Frame | None], T]
 
 RESULTS_PER_THREAD = 4  # may wait in line, so that one slow frame does not stall the other threads
 PIXELS_PER_THREAD = 100_000  # with less, the kernels are so short that threads mostly wait for the GIL
+EXIT_SECONDS = 5.0  # how long an ending program waits for a read; a caller's own iterator may never return
 _END = object()
+_running: dict[threading.Thread, Callable[[], None]] = {}  # each with what makes it end
 
 
 def usable_cores() -> int:
@@ -53,34 +58,59 @@ def map_frames(
     busy = [threading.Lock() for _ in range(threads)]
 
     def serve(working: threading.Lock) -> None:
-        while room.acquire() and not stopped.is_set():
-            slot: queue.SimpleQueue[Any] = queue.SimpleQueue()
-            try:
+        try:
+            while room.acquire():
+                slot: queue.SimpleQueue[Any] = queue.SimpleQueue()
                 with reading:
+                    if stopped.is_set():
+                        return
                     slots.put(slot)
                     taken, previous = next(pairs)
                 with working:
                     if not stopped.is_set():
                         slot.put(taken if isinstance(taken, Loss) else work(taken, previous))
-            except BaseException as error:
-                slot.put(_END if isinstance(error, StopIteration) else error)
-                return
+        except BaseException as error:
+            slot.put(_END if isinstance(error, StopIteration) else error)
+        finally:
+            del _running[threading.current_thread()]
 
-    for working in busy:
-        threading.Thread(target=serve, args=(working,), name="inspection", daemon=True).start()
+    def stop() -> None:
+        """Wait for the work in hand, but not for a read: one that waits for a camera ends with its source."""
+        stopped.set()
+        room.release(threads)
+        for working in busy:
+            with working:
+                pass
+
+    def end() -> None:
+        stop()
+        if isinstance(frames, BaseSource):
+            frames.close()
+
     try:
+        for working in busy:
+            thread = threading.Thread(target=serve, args=(working,), name="inspection", daemon=True)
+            _running[thread] = end
+            thread.start()
         while (result := slots.get().get()) is not _END:
             if isinstance(result, BaseException):
                 raise result
             room.release()
             yield result
     finally:
-        stopped.set()
-        room.release(threads)
-        # No thread may be inside a kernel when the interpreter exits. One that waits for a camera ends with the source.
-        for working in busy:
-            with working:
-                pass
+        if not stopped.is_set():
+            stop()
+
+
+@atexit.register
+def _end_threads() -> None:
+    """End the threads before the interpreter does, which aborts the process if one is then inside OpenCV."""
+    running = _running.copy()
+    for end in running.values():
+        end()
+    deadline = time.monotonic() + EXIT_SECONDS
+    for thread in filter(threading.Thread.is_alive, running):
+        thread.join(deadline - time.monotonic())
 
 
 def _with_previous(
