@@ -156,8 +156,12 @@ class Exceptions:
         contrasts, scores = self.strengths.T
         is_crop, likeness = scores == NO_SCORE, self.causes @ alarm.cause
         if alarm.score < 1:
-            needed, strength = 1, np.where(is_crop, alarm.features.contrast / (contrasts + 1e-6), alarm.score / scores)
-            covers = (strength <= _MORE_UNDER_THRESHOLD) & (likeness >= LIKE_CAUSE)
+            # A crop's cause is measured in another frame, so an alarm that is barely like it may be no stronger.
+            most_contrast = contrasts * np.interp(likeness, (LIKE_CAUSE, SAME_CAUSE), (1, _MORE_UNDER_THRESHOLD))
+            is_weak = np.where(
+                is_crop, alarm.features.contrast <= most_contrast, alarm.score <= _MORE_UNDER_THRESHOLD * scores
+            )
+            needed, covers = 1, is_weak & (likeness >= LIKE_CAUSE)
         else:
             needed, covers = 2, ~is_crop & (alarm.score <= _MORE_SCORE * scores) & (likeness >= SAME_CAUSE)
         return int(covers.argmax()) if covers.sum() >= needed else None

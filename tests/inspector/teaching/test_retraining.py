@@ -116,6 +116,15 @@ def test_over_the_threshold_a_cause_needs_two_dismissals_and_no_defect_that_shar
     assert not passes(alarm(3, score=1.45), two) and not passes(alarm(3, cause=(0.8, 0.6)), two)
 
 
+def test_a_crop_passes_a_stronger_faint_alarm_only_if_their_causes_are_close():
+    def alarm(looks, contrast, score, cause):
+        return Alarm(AlarmFeatures(np.full(COUNT, looks, np.float32), contrast), score, np.array(cause, np.float32))
+
+    exceptions = Exceptions.fit([alarm(0, 0.2, NO_SCORE, (1, 0))])
+    later = [alarm(5, contrast, 0.8, cause) for cause in ((1, 0), (0.62, 0.78)) for contrast in (0.2, 0.25)]
+    assert [exceptions.passed_by(each) is not None for each in later] == [True, True, True, False]
+
+
 def test_a_lone_dismissal_that_is_the_strongest_passes_only_what_is_nearly_the_same():
     def alarm(looks, score, cause, dismissal=0):
         vector = np.zeros(COUNT, np.float32)
