@@ -19,6 +19,7 @@ MAX_SIDE = 640
 ITEM_MARGIN = 2  # pixels of background, so that the outline has a gradient all round
 ITEM_SHARE = 0.85  # of the training images must show one item on a plain background, for the set to be one of items
 ITEM_GRAIN = 16  # grey levels; on a rougher background, a spot is a defect of a surface rather than an item
+ITEM_TEXTURE = 5  # the same after a 3 x 3 blur, which leaves a third of noise, but most of a weave
 CONVEX = 0.88  # the solidity of a grain or a pill is above this, that of a screw or a clip below
 _FRAMING_SAMPLE = 300
 
@@ -75,6 +76,8 @@ def _lone_item(thumbnail: Thumbnail) -> tuple[NDArray[Any], float] | None:
     contrast = backgrounds.contrast_to(thumbnail.pixels, colour)
     rough = backgrounds.rough_foreground(contrast)
     if backgrounds.grain(contrast) > ITEM_GRAIN or not 0.005 < rough.mean() < 0.97:
+        return None
+    if backgrounds.grain(backgrounds.contrast_to(cv2.blur(thumbnail.pixels, (3, 3)), colour)) > ITEM_TEXTURE:
         return None
     outline = backgrounds.outlines(backgrounds.trimmed(contrast, rough))[0]
     if cv2.contourArea(outline) < 0.6 * rough.sum() or np.median(contrast[rough > 0]) < 2 * backgrounds.MIN_CONTRAST:

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from inspector_drivers.simulator import Scene, Simulator
 from inspector_models.classifier import Classifier
 from inspector_models.crops import MARGIN, MIN_SIDE, cut_crop
-from inspector_models.features.pictures import Framing
+from inspector_models.features.pictures import Framing, learn_framing, make_thumbnail
 from inspector_models.items import find_items
 from tests.support.classes import draw_item, grainy, items, surface, surfaces
 
@@ -124,3 +125,12 @@ def test_a_crop_holds_its_box_and_only_real_pixels(data):
     assert crop.shape[0] == min(rows, max(MIN_SIDE, height + 2 * MARGIN))
     assert crop.shape[1] == min(columns, max(MIN_SIDE, width + 2 * MARGIN))
     assert not np.shares_memory(crop, frame)
+
+
+def test_spots_on_a_weave_are_no_items_but_items_under_a_noisy_camera_are():
+    cloth, noise = Simulator(Scene(defects=2, kinds=("hole",))), np.random.default_rng(0).normal
+    seen = [(cloth.frame(number).pixels, each) for number in range(8) for each in cloth.truth(number)]
+    holes = [make_thumbnail(cut_crop(pixels, at.x, at.y, at.width, at.height)) for pixels, at in seen]
+    assert all(learn_framing([hole]).background is None for hole in holes) and len(holes) > 8
+    noisy = [(image + noise(0, 5, image.shape)).clip(0, 255) for image in items(8, background=(40, 40, 40))[0]]
+    assert learn_framing([make_thumbnail(image.astype(np.uint8)) for image in noisy]).background is not None
