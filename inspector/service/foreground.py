@@ -49,7 +49,7 @@ def summarise(service: Service) -> Iterator[str]:
         counts, events = totals.frames, totals.events
         yield (
             f"{name}: {camera.journal.next_frame} frames ({counts['good']} good, {counts['defective']} defective, "
-            f"{counts['uninspected']} uninspected); defects: {events['defect']}, gaps: {events['gap']}"
+            f"{counts['uninspected']} uninspected); defects: {events['defect']}, gaps: {totals.gaps}"
         )
         if items := totals.items:
             yield f"{name}: {items.total()} items ({', '.join(f'{n} {label}' for label, n in items.most_common())})"

@@ -17,6 +17,7 @@ class Totals:
     frames: Counter[Outcome] = field(default_factory=Counter)
     items: Counter[str] = field(default_factory=Counter)  # by label
     events: Counter[str] = field(default_factory=Counter)  # by type; a rejected defect counts once, when final
+    gaps: int = 0  # as a roll counts them: a long gap is one, however many events announce it
     deliberate: int = 0  # of the uninspected frames, those that were left so on purpose
     skips: int = 0  # frames before which material passed unseen, or may have
     faults: int = 0  # times that a frame or material should have been inspected, and was not
@@ -38,6 +39,7 @@ class FrameAccounting:
         self.events: list[Event] = []
         self.held_gap: Gap | None = None  # a deliberate gap that may still grow
         self.held_since = 0.0  # on the monotonic clock
+        self._last_gap: Gap | None = None  # whole, as far as it has been announced
         self._crops: dict[str, bytes] = {}
 
     def enter(self, result: Verdict | Loss) -> FrameMessage | None:
@@ -96,8 +98,16 @@ class FrameAccounting:
     def _append(self, event: Event) -> None:
         if not isinstance(event, Defect) or (event.final and not event.merged_into and event.action == "reject"):
             self.totals.events[event.type] += 1
-        if isinstance(event, Gap) and event.count == 0:
-            self.totals.add_fault(event.reason)
+        if isinstance(event, Gap):
+            self._count_gap(event)
         if isinstance(event, Item):
             self.totals.items[event.label] += 1
         self.events.append(event)
+
+    def _count_gap(self, gap: Gap) -> None:
+        last = self._last_gap
+        whole = joined(last, gap) if last and last.roll == gap.roll else None
+        self._last_gap = whole or gap
+        self.totals.gaps += whole is None
+        if gap.count == 0:
+            self.totals.add_fault(gap.reason)

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from inspector.pipeline.verdict import Verdict
+from inspector.roll.ledger import Ledger
 from inspector.tracking.accounting import FrameAccounting
 from inspector.tracking.geometry import Geometry
 from inspector.tracking.parts import MOST_LOST_PARTS
@@ -32,6 +33,13 @@ def test_paused_frames_share_a_gap_and_are_no_fault():
     totals, gaps = account(["good", "paused", "paused", "paused", "black", "black", "good"])
     assert [(gap.first_frame, gap.count, gap.length_mm) for gap in gaps] == [(1, 3, 300), (4, 1, 100), (5, 1, 100)]
     assert (totals.faults, totals.last_fault, totals.events["gap"]) == (2, "black", 3)
+
+
+@pytest.mark.parametrize("motion", ["line-scan", "parts"])
+def test_a_camera_counts_its_gaps_as_their_roll_does(motion):
+    totals, events = account(random.Random(1).choices(["good", "paused", "black", "lost"], k=200), motion)
+    [roll] = Ledger(events).rolls
+    assert totals.gaps == len(roll.gaps) < totals.events["gap"]
 
 
 @pytest.mark.parametrize("motion", ["line-scan", "parts"])
