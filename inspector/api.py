@@ -104,7 +104,6 @@ def calibrate(
     *,
     square_mm: float | None = None,
     line_scan: bool | None = None,
-    sideways: bool = False,
     region: Sequence[int] | None = None,
     frames: int | None = None,
     bit_depth: int | None = None,
@@ -116,12 +115,8 @@ def calibrate(
     (specs, arrays), area = _split(images), make_tuning(region=region).region
     if specs:
         with open_sources(specs, SourceOptions(frames=frames, bit_depth=bit_depth)) as source:
-            return calibrate_from(
-                source, line_scan=line_scan, square_mm=square_mm, region=area, sideways=sideways, on_loss=_warn_unread
-            )
-    calibrator = Calibrator(
-        line_scan=bool(line_scan), only_still=False, square_mm=square_mm, region=area, sideways=sideways
-    )
+            return calibrate_from(source, line_scan=line_scan, square_mm=square_mm, region=area, on_loss=_warn_unread)
+    calibrator = Calibrator(line_scan=bool(line_scan), only_still=False, square_mm=square_mm, region=area)
     for picture in pictures_of(as_frames(islice(arrays, frames), bit_depth), bool(line_scan)):
         calibrator.look(picture)
     return calibrator.finish()

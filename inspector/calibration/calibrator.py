@@ -65,7 +65,6 @@ class Calibrator:
         only_still: bool,
         square_mm: float | None = None,
         region: Rectangle | None = None,
-        sideways: bool = False,
     ) -> None:
         if square_mm is not None and not SQUARE_RANGE_MM[0] <= square_mm <= SQUARE_RANGE_MM[1]:
             raise InspectorError("a square must measure from {} to {} mm, not {:g}".format(*SQUARE_RANGE_MM, square_mm))
@@ -73,7 +72,7 @@ class Calibrator:
         self.sheets: list[Sheet] = []
         self.fit: Fit | None = None
         self._line_scan, self._only_still = line_scan, only_still and not line_scan
-        self._square_mm, self._region, self._sideways = square_mm, region, sideways
+        self._square_mm, self._region = square_mm, region
         self._layout: Layout | None = None
         self._fitted_at = time.monotonic()
         self._latest: list[Sheet] = []  # in the picture before
@@ -124,7 +123,7 @@ class Calibrator:
 
     def _check_size(self, picture: Frame) -> None:
         rows, columns = picture.pixels.shape[:2]
-        layout = Layout(columns, None if self._line_scan else rows, self._region, self._sideways)
+        layout = Layout(columns, None if self._line_scan else rows, self._region)
         if self._layout is None and self._region:
             select_area((rows, columns), self._region)  # refuses one that does not fit
         elif self._layout not in (None, layout):

@@ -12,7 +12,7 @@ from scipy.optimize import least_squares
 
 from inspector.calibration.chessboard import Places
 from inspector.calibration.finding import Sheet
-from inspector.calibration.mapping import Calibration, Rectangle, centred, undistort
+from inspector.calibration.mapping import EDGE_POINTS, Calibration, Rectangle, centred, undistort
 
 # How far each term may be expected to lie from 0, and so how unsure a part of the frame is that no view has shown.
 LENS_SPREAD = (0.1, 0.1, 0.25, 0.03, 0.012, 0.004, 0.002, 0.002)  # see `undistort`
@@ -28,7 +28,6 @@ STRAY_FACTOR, STRAY_PIXELS = 5, 0.5  # times the median miss: a corner that dirt
 RAISED_FACTOR = 1.5  # a view is left out if the others fit this much better without it
 DRAWS, CONFIDENCE = 200, 95  # the error to expect is this percentile of so many fits that the views allow
 NUDGE = 1e-3  # draws are scaled down by this, and their errors up: terms that cancel do so only near the fit
-GRID_POINTS = 17
 
 Terms = NDArray[np.float64]  # those of the lens, and then those of the plane
 
@@ -40,7 +39,6 @@ class Layout:
     width: int
     height: int | None  # None for line-scan
     region: Rectangle | None = None
-    sideways: bool = False  # the web runs along the rows
 
     @property
     def area(self) -> Rectangle:
@@ -50,7 +48,7 @@ class Layout:
 
     def grid(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         x, y, width, height = self.area
-        xs, ys = np.meshgrid(np.linspace(x, x + width, GRID_POINTS), np.linspace(y, y + height, GRID_POINTS))
+        xs, ys = np.meshgrid(np.linspace(x, x + width, EDGE_POINTS), np.linspace(y, y + height, EDGE_POINTS))
         return xs, ys
 
 
@@ -185,11 +183,8 @@ class _Problem:
         return (wide + 1j * shear * sheared) * u / depth + 1j * long * y / self._radius
 
     def _upright(self, terms: Terms) -> complex:
-        """The turn that sets the frame's middle column upright, or its middle row level, as the web runs along it."""
+        """The turn that sets the frame's middle column upright. See also `Calibration.along_web`."""
         x, y = self._layout.width / 2, (self._layout.height or 0) / 2
-        if self._layout.sideways and self._layout.height:
-            right = complex(self._on_plane(terms, x + 1, y) - self._on_plane(terms, x - 1, y))
-            return abs(right) / right
         down = complex(self._on_plane(terms, x, y + 1) - self._on_plane(terms, x, y - 1))
         return 1j * abs(down) / down
 

@@ -15,6 +15,7 @@ FORMAT = 1
 MAX_FILE_BYTES = 100_000  # a calibration takes about a thousand
 MAX_SIDE = 1_000_000  # pixels
 MAX_MOVE = 0.5  # of the frame: a mapping that moves a place further is no camera's
+EDGE_POINTS = 17  # along each side of the frame, in which the largest rectangle is sought
 SLENDER = 3  # times as long as wide: a defect whose ends say more of its extent than its upright box does
 
 Rectangle = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]  # x, y, width, height
@@ -93,6 +94,32 @@ class Calibration(BaseModel):
         before, after = _bounds(places), _bounds([self.straight(*place) for place in places])
         left, top, right, bottom = (edge + new - old for edge, old, new in zip(edges, before, after, strict=True))
         return left, top, right, bottom
+
+    def turn_to(self, sideways: bool) -> complex:
+        """The turn that sets the frame's middle column upright or, for a web that runs sideways, its middle row level.
+
+        Under a camera that leans both ways, the two are not square to each other.
+        """
+        middle, step = complex(self.width, self.height or 0) / 2, 1 if sideways else 1j
+        after, before = (complex(*self.straight(at.real, at.imag)) for at in (middle + step, middle - step))
+        return step * abs(after - before) / (after - before)
+
+    def along_web(self, sideways: bool) -> Self:
+        """This calibration, turned by `turn_to`, at the same scale."""
+        if self.height is None or abs((turn := self.turn_to(sideways)) - 1) < 1e-9:
+            return self
+        x, y, width, height = self.region or (0, 0, self.width, self.height)
+        shares = [index / (EDGE_POINTS - 1) for index in range(EDGE_POINTS)]
+
+        def turned(across: float, down: float) -> complex:
+            return turn * complex(*self.straight(x + across * width, y + down * height))
+
+        near = complex(max(turned(0, at).real for at in shares), max(turned(at, 0).imag for at in shares))
+        far = complex(min(turned(1, at).real for at in shares), min(turned(at, 1).imag for at in shares))
+        terms = zip(self.plane[:3], self.plane[3:6], (*self.plane[6:], 1), strict=True)
+        columns = [turn * complex(first, second) + (complex(x, y) - near) * third for first, second, third in terms]
+        plane = *(column.real for column in columns), *(column.imag for column in columns), *self.plane[6:]
+        return self.model_copy(update={"plane": plane, "extent": ((far - near).real, (far - near).imag)})
 
     def straight_size(self, width: int, height: int) -> tuple[float, float]:
         """The size of a frame in straightened pixels."""

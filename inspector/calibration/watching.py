@@ -18,7 +18,6 @@ def calibrate_from(
     line_scan: bool | None = None,
     square_mm: float | None = None,
     region: Rectangle | None = None,
-    sideways: bool = False,
     tell: Callable[[str], None] = lambda advice: None,
     on_loss: Callable[[Loss], None] = lambda loss: None,
 ) -> Calibration:
@@ -28,9 +27,7 @@ def calibrate_from(
     """
     are_images = source.motion == "parts" and not source.endless
     line_scan = source.motion == "line-scan" if line_scan is None else line_scan
-    calibrator = Calibrator(
-        line_scan=line_scan, only_still=not are_images, square_mm=square_mm, region=region, sideways=sideways
-    )
+    calibrator = Calibrator(line_scan=line_scan, only_still=not are_images, square_mm=square_mm, region=region)
     due, progress_at = -float("inf"), time.monotonic()
 
     def frames() -> Iterator[Frame]:

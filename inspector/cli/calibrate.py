@@ -35,7 +35,6 @@ def calibrate(
     output: Output = None,
     square_mm: SquareMm = None,
     motion: options.Motion = None,
-    enters: options.Enters = None,
     region: Annotated[
         str | None, typer.Option(metavar="X,Y,WIDTH,HEIGHT", help="Calibrate only this part of the frame.")
     ] = None,
@@ -67,7 +66,7 @@ def calibrate(
     if config and len(sources) == 1:
         sources[0], source_options, camera = resolve_source(sources[0], config, source_options)
         if camera:
-            motion, enters = motion or camera.motion, enters or camera.enters
+            motion = motion or camera.motion
             area = area if region else make_tuning(region=camera.region, mask=camera.mask)
     with open_sources(sources, source_options) as source:
         calibration = calibrate_from(
@@ -75,7 +74,6 @@ def calibrate(
             line_scan=motion == "line-scan" if motion else None,
             square_mm=square_mm,
             region=rectangle_of(area),
-            sideways=enters in ("left", "right"),
             tell=lambda advice: typer.echo(advice, err=True),
             on_loss=lambda loss: (
                 None if source.live else typer.echo(f"not read: {loss.source}: {loss.reason}", err=True)

@@ -23,7 +23,6 @@ class GapFinder:
 
     def __init__(self, geometry: Geometry, odometer: Odometer, coverage: Coverage, builder: EventBuilder) -> None:
         self.waiting: list[Loss] = []
-        self._geometry = geometry
         self._is_line_scan = geometry.motion == "line-scan"
         self._odometer, self._coverage, self._builder = odometer, coverage, builder
         self._announced_unknown = False  # the present stretch of unmeasured frames has its gap
@@ -83,7 +82,7 @@ class GapFinder:
 
     def _edges(self, verdict: Verdict) -> Point | None:
         """Between which places across the web it was inspected, in straightened pixels at the frame's middle."""
-        edges, straight = verdict.edges, self._geometry.straight
+        edges, straight = verdict.edges, self._odometer.geometry.straight
         if self._odometer.heading.axis:
             return edges and (straight(edges[0], verdict.height / 2)[0], straight(edges[1], verdict.height / 2)[0])
         rows = [y for outline in verdict.inspected for _, y in outline]

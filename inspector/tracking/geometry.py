@@ -71,7 +71,9 @@ class Geometry(BaseModel):
         if self.motion == "line-scan" and not is_line_scan:
             raise ValueError("the calibration is an area camera's: calibrate again with --motion line-scan")
         vars(self).update(
-            mm_per_pixel=self.calibration.mm_per_pixel, motion="line-scan" if is_line_scan else self.motion
+            calibration=self.calibration.along_web(self.runs_sideways),
+            mm_per_pixel=self.calibration.mm_per_pixel,
+            motion="line-scan" if is_line_scan else self.motion,
         )
         return self
 

@@ -17,6 +17,10 @@ class Odometer:
 
     def __init__(self, geometry: Geometry) -> None:
         self._geometry = geometry
+        self._sideways, self._turn = geometry, 1 + 0j  # for a web that is found to run sideways
+        if calibration := geometry.calibration:
+            self._sideways = geometry.model_copy(update={"calibration": calibration.along_web(sideways=True)})
+            self._turn = calibration.turn_to(sideways=True) if calibration.height else 1
         self.heading = HEADINGS[geometry.enters or "bottom"]
         self.heading_known = geometry.enters is not None or not geometry.measures_motion
         self.view: Rect | None = None  # of the latest frame
@@ -34,6 +38,11 @@ class Odometer:
         self._speed = SpeedCheck()
         self.direction_assumed = False  # of the latest line-scan frame, which was placed without the next
         self._counted = True  # whether `missed` holds all the frames that were lost
+
+    @property
+    def geometry(self) -> Geometry:
+        """The camera's geometry, with its calibration turned to the way that the web runs."""
+        return self._geometry if self.heading.axis else self._sideways
 
     @property
     def is_web(self) -> bool:
@@ -98,7 +107,10 @@ class Odometer:
     def _travel(self, before: Verdict, now: Verdict, frame: Rect, frames: int | None) -> Point | None:
         geometry = self._geometry
         if geometry.measures_motion:
-            return now.shift
+            if now.shift is None or self.heading.axis:
+                return now.shift
+            shift = complex(*now.shift) * self._turn
+            return shift.real, shift.imag
         along_mm = geometry.mm_per_pixel[1] if geometry.mm_per_pixel else 1.0
         if geometry.mm_per_count:
             travel_mm = encoder_travel_mm(before, now, frames, self._length(frame) * along_mm, geometry)
@@ -113,7 +125,7 @@ class Odometer:
         return self.heading.forward(joint + ((frames or self.missed + 1) - 1) * max(earlier, self._length(frame)))
 
     def _frame(self, verdict: Verdict) -> Rect:
-        calibration, size = self._geometry.calibration, (verdict.width, verdict.height)
+        calibration, size = self.geometry.calibration, (verdict.width, verdict.height)
         return Rect(0, 0, *calibration.straight_size(*size) if calibration else size)
 
     def _length(self, frame: Rect) -> float:

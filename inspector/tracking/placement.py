@@ -64,12 +64,11 @@ def place_frame(
     unseen_before: str | None,
     roll: str | None,
     rejected: list[Rect],
-    geometry: Geometry,
     odometer: Odometer,
     coverage: Coverage,
 ) -> Placement:
     """The placement of the frame that the odometer has just placed."""
-    view, heading = odometer.view, odometer.heading
+    view, heading, geometry = odometer.view, odometer.heading, odometer.geometry
     outcome = "uninspected" if unseen_before else verdict.outcome
     if view is None or not (coverage.measured and odometer.heading_known):
         # Frames that overlap may show parts in a fixture, or a web that has yet to move.

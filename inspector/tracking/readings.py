@@ -9,7 +9,6 @@ from inspector.pipeline.verdict import Verdict
 from inspector.tracking.coverage import Coverage
 from inspector.tracking.edge_pairs import EdgePairs, LoneEdge
 from inspector.tracking.events import EventBuilder
-from inspector.tracking.geometry import Geometry
 from inspector.tracking.odometer import Odometer
 from inspector.tracking.steps import Lab, Sample, Step
 from inspector.tracking.tolerance_alarms import ToleranceAlarm, shade_faults, width_faults
@@ -27,14 +26,13 @@ class ReadingMaker:
 
     def __init__(
         self,
-        geometry: Geometry,
         odometer: Odometer,
         coverage: Coverage,
         builder: EventBuilder,
         camera: str,
         pairs: EdgePairs | None,
     ) -> None:
-        self._geometry, self._odometer, self._coverage, self._builder = geometry, odometer, coverage, builder
+        self._odometer, self._coverage, self._builder = odometer, coverage, builder
         self._camera, self._pairs = camera, pairs
         self._samples: list[Sample] = []  # of the step in hand
         self._metre: int | None = None  # of that step
@@ -86,7 +84,7 @@ class ReadingMaker:
             if place is None:
                 return None
             point = (verdict.width / 2, place) if sideways else (place, verdict.height / 2)
-            place = self._geometry.straight(*point)[sideways]
+            place = self._odometer.geometry.straight(*point)[sideways]
             return self._coverage.scale.across(place, place)[0]
 
         return across(edges[2 * sideways]), across(edges[2 * sideways + 1])

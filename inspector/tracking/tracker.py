@@ -62,7 +62,7 @@ class Tracker:
         )
         self._gaps = GapFinder(geometry, self._odometer, self._coverage, self._builder)
         self._parts = PartAnnouncer(geometry, self._odometer, self._builder, camera)
-        self._readings = ReadingMaker(geometry, self._odometer, self._coverage, self._builder, camera, edge_pairs)
+        self._readings = ReadingMaker(self._odometer, self._coverage, self._builder, camera, edge_pairs)
         self._in_frame: list[Track] = []  # the track of each box in the latest frame
         self._tracks, self._items, self._repeats = Tracks(), ItemCounter(), RepeatFinder()
         self._started: RollEvent | None = None
@@ -189,12 +189,12 @@ class Tracker:
             rejected = self._track_boxes(verdict, view, on_web=coverage.measured or bool(following and following.shift))
             is_placed = coverage.measured or not odometer.is_web or self.geometry.mm_per_pixel is None
             if self._on_frame and is_placed and not verdict.items:
-                place = self.roll, self.geometry, coverage.scale.origin, view, odometer.heading, odometer.backwards
+                place = self.roll, odometer.geometry, coverage.scale.origin, view, odometer.heading, odometer.backwards
                 self._on_frame(self.judged, FrameOnRoll(*place))
         verdict = self.judged
         self._parts.observe(verdict, tuple(dict.fromkeys(map(self._builder.id_of, self._in_frame))))
         self._time = verdict.time
-        self._placements.append(place_frame(verdict, unseen, self.roll, rejected, self.geometry, odometer, coverage))
+        self._placements.append(place_frame(verdict, unseen, self.roll, rejected, odometer, coverage))
 
     def _track_boxes(self, verdict: Verdict, view: Rect, on_web: bool) -> list[Rect]:
         """Announce what the frame shows. Return the places of its defects, or of its newly rejected items."""
@@ -205,7 +205,7 @@ class Tracker:
             tracks.bridge(heading, self._inspected_to, start)
         self._inspected_to = front
 
-        shapes = [Shape.of(box, view, self.geometry.calibration) for box in verdict.items or verdict.found]
+        shapes = [Shape.of(box, view, odometer.geometry.calibration) for box in verdict.items or verdict.found]
         if odometer.backwards:
             shapes = [shape.mirrored(view, heading.axis) for shape in shapes]
         rejected = []

@@ -27,8 +27,7 @@ class LiveCalibrator:
         report: Callable[[CalibrationProgress], None],
     ) -> None:
         self._request, self._source, self._report = request, source, report
-        self._line_scan, self._sideways = geometry.motion == "line-scan", geometry.runs_sideways
-        self._region = region
+        self._line_scan, self._region = geometry.motion == "line-scan", region
         self._waiting: deque[Frame] = deque(maxlen=None if self._line_scan else 1)
         self._arrived, self._stopped = threading.Event(), threading.Event()
         self._showing = threading.Lock()
@@ -64,13 +63,7 @@ class LiveCalibrator:
         from inspector.calibration.calibrator import LOOK_SECONDS, Calibrator, pictures_of
 
         square_mm = self._request.square_mm
-        calibrator = Calibrator(
-            line_scan=self._line_scan,
-            only_still=True,
-            square_mm=square_mm,
-            region=self._region,
-            sideways=self._sideways,
-        )
+        calibrator = Calibrator(line_scan=self._line_scan, only_still=True, square_mm=square_mm, region=self._region)
         for picture in pictures_of(self._frames(), self._line_scan):
             calibrator.look(picture)
             so_far = calibrator.fit.calibration if calibrator.fit else None

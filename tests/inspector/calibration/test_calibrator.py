@@ -55,13 +55,6 @@ def test_one_picture_is_enough_where_the_sheet_fills_it():
     assert CLOSE.error_percent(inspector.calibrate(CLOSE.photograph((0, 0, 2)).pixels)) < 0.25
 
 
-def test_a_sideways_web_runs_along_the_middle_row_however_the_camera_leans():
-    camera = Camera(view_mm=220, tilt=(12, 12, 0))
-    found = inspector.calibrate(camera.photograph((0, 0, 2)).pixels, sideways=True)
-    (left, start), (right, end) = found.straight(300, 300), found.straight(500, 300)
-    assert abs(end - start) < 0.001 * (right - left)
-
-
 def test_a_result_within_the_limit_is_taken_once_no_new_view_comes(monkeypatch):
     monkeypatch.setattr("inspector.calibration.calibrator.AIM_PERCENT", 0.0)
     calibrator = Calibrator(line_scan=False, only_still=False)

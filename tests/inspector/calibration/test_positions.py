@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
 import pytest
 
 import inspector
@@ -12,7 +13,8 @@ from inspector.pipeline.verdict import Verdict
 from inspector.tracking.geometry import Geometry
 from inspector.tracking.tracker import Tracker
 from inspector_drivers.simulator import Defect, Simulator, parse_scene
-from tests.support.webs import box, rule_set
+from tests.support.targets import Camera
+from tests.support.webs import box, rule_set, verdict
 
 LINE = "sim://?distortion=0.15&pan=10&defects=0"
 AREA = "sim://?distortion=0.15&pan=6&tilt=-10&motion=area-scan&overlap=0.6&defects=0"
@@ -48,6 +50,32 @@ def test_each_defect_is_sent_once_at_its_true_place_and_size(address):
     for position, true in zip(found, placed, strict=True):
         place = left + position.across_mm, top + position.along_mm, position.width_mm, position.length_mm
         assert place == pytest.approx((true.across_mm, true.along_mm, 6, 6), abs=0.005 * VIEW_MM)
+
+
+@pytest.mark.parametrize("enters", [None, "right"])
+def test_a_sideways_web_is_placed_truly_under_a_camera_that_leans_both_ways(enters):
+    camera, step_mm = Camera(view_mm=220, tilt=(12, 12, 0)), 50
+    calibration = inspector.calibrate(camera.photograph((0, 0, 2)).pixels)
+    geometry = Geometry(calibration=calibration, motion="area-scan", enters=enters)
+    assert Geometry(**geometry.model_dump()) == geometry
+    assert Geometry(calibration=geometry.calibration).calibration.plane == pytest.approx(calibration.plane)
+    before, after = camera.on_plane([(390, 300), (410, 300)]) @ (1, 1j)
+    forward = (after - before) / abs(after - before)  # the web runs along the middle row
+
+    def seen(place):
+        """The pixel of a place that is given along and across the web."""
+        return camera.project([((place * forward).real, (place * forward).imag)])[0]
+
+    shift = tuple(np.subtract(*(geometry.straight(*seen(place)) for place in (step_mm, 0))))
+    spots, tracker = [200 - 55j, 200 + 55j, 225 + 0j], Tracker(geometry)
+    events = tracker.start_roll("roll")
+    for number in range(8):
+        places = [seen(spot - number * step_mm) for spot in spots if abs(spot.real - number * step_mm) < 80]
+        boxes = tuple(box(round(x) - 4, round(y) - 4, 8, 8) for x, y in places)
+        events += tracker.observe(verdict(number, boxes, width=800, height=600, shift=shift if number else None))
+    positions = [event.position for event in events + tracker.finish() if event.type == "defect" and event.final]
+    found = [complex(at.along_mm + at.length_mm / 2, at.across_mm + at.width_mm / 2) for at in positions]
+    assert np.subtract(found, found[0]) == pytest.approx(np.subtract(spots, spots[0]), abs=0.002 * camera.view_mm)
 
 
 def test_the_webs_width_is_true_through_the_lens():
