@@ -8,6 +8,7 @@ from inspector.class_training.reading import Progress, ThumbnailSet, read_thumbn
 from inspector.dataset.folders import MarkedFolder
 from inspector.dataset.reading import read_marked
 from inspector.dataset.reviewed import is_defect
+from inspector.names import Spellings
 from inspector_drivers.frames import Frame, Loss
 from inspector_drivers.listing import printable
 from inspector_models.classifier import check_classes
@@ -17,11 +18,11 @@ from inspector_models.crops import cut_crop
 def read_marked_classes(
     folders: Sequence[MarkedFolder], bit_depth: int | None, progress: Progress
 ) -> tuple[ThumbnailSet, list[str]]:
-    """A crop for each mark, cut as a defect is on the line, and its label. Labels that differ only in case are one.
+    """A crop for each mark, cut as a defect is on the line, and its label. Labels that are spelt alike are one.
 
     A mask has no label, so it takes the name of its image's folder. So does each image of a folder with no marks.
     """
-    labels, spellings = list[str](), dict[str, str]()
+    labels, spellings = list[str](), Spellings()
 
     def crops() -> Iterator[Frame | Loss]:
         for image in read_marked(folders, bit_depth):
@@ -31,8 +32,7 @@ def read_marked_classes(
             frame, marks, folder = image
             cut = [(cut_crop(frame.pixels, *box), label) for box, label in marks or () if is_defect(label)]
             for pixels, label in cut if folder.has_marks else [(frame.pixels, None)]:
-                name = label or printable(folder.folder.resolve().name)
-                labels.append(spellings.setdefault(name.casefold(), name))
+                labels.append(spellings.of(label or printable(folder.folder.resolve().name)))
                 yield replace(frame, pixels=pixels)
 
     images = read_thumbnails(progress(crops(), "Reading", None))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from inspector.errors import InspectorError
+from inspector.names import Spellings
 from inspector.pipeline.depth import at_trained_depth, unknown_depth
 from inspector_drivers.frames import Frame, Loss
 from inspector_drivers.images import ImageSource, list_images
@@ -48,12 +49,13 @@ def read_thumbnails(frames: Iterable[Frame | Loss], trained_depth: int | None = 
 
 
 def list_classes(folder: Path) -> dict[str, list[str]]:
-    """The images of each sub-folder, by its name."""
+    """The images of each sub-folder, by its name. Folders such as `Hole` and `hole` are one class."""
     if not folder.is_dir():
         raise InspectorError(f"{folder} is not a folder; give one that holds a sub-folder of images for each class")
-    classes = {}
+    classes, spellings = dict[str, list[str]](), Spellings()
     for class_folder in visible_folders(folder):
-        classes[printable(class_folder.name)] = paths = list_images(class_folder)
+        paths = list_images(class_folder)
+        classes.setdefault(spellings.of(printable(class_folder.name)), []).extend(paths)
         if inner := [path for path in visible_folders(class_folder) if list_images(path)]:
             cure = f"move them up into {class_folder}" if paths else f"did you mean {class_folder}?"
             raise InspectorError(f"{inner[0]} holds images, but classes are read one level below {folder}; {cure}")

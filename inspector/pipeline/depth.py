@@ -1,9 +1,9 @@
-"""The bit depth at which a model reads a frame whose file does not declare one."""
+"""The bit depth at which a model reads a frame whose file does not declare one, and at which pictures are stored."""
 
 from dataclasses import replace
 
 from inspector_drivers.frames import Frame
-from inspector_drivers.pixels import USUAL_DEPTHS, fit_depth, settle_depth
+from inspector_drivers.pixels import USUAL_DEPTHS, Pixels, fit_depth, settle_depth
 
 STORED_DEPTH = 16
 
@@ -22,6 +22,11 @@ def at_trained_depth(frame: Frame, trained: int | None) -> Frame | None:
     if guess_can_be_trained and not int(frame.pixels.max()) >> trained:
         return replace(frame, pixels=fit_depth(frame.pixels, trained), bit_depth=trained)
     return frame if frame.bit_depth == STORED_DEPTH else None
+
+
+def at_stored_depth(pixels: Pixels, bit_depth: int) -> Pixels:
+    """8-bit pixels as they are, and deeper ones scaled to 16 bits, since a PNG cannot say how many it uses."""
+    return pixels << (STORED_DEPTH - bit_depth) if bit_depth > 8 else pixels
 
 
 def unknown_depth(trained: int | None) -> str:

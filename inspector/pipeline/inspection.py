@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from inspector.calibration.mapping import Calibration
 from inspector.errors import InspectorError
 from inspector.feed.messages import Box, Limits, RotatedRectangle
-from inspector.pipeline.depth import at_trained_depth, unknown_depth, with_depth_advice
+from inspector.names import plain
+from inspector.pipeline.depth import at_stored_depth, at_trained_depth, unknown_depth, with_depth_advice
 from inspector.pipeline.narrow import too_narrow
 from inspector.pipeline.parallel import usable_cores
 from inspector.pipeline.previous import FROZEN, is_frozen, shift_from
@@ -71,8 +72,8 @@ class Inspector:
             return
         if self.detector or not self.classifier:
             raise InspectorError("accepted labels are for grading items, with a classifier and no model")
-        known = {str(label).casefold(): str(label) for label in self.classifier.classes_}
-        if strange := [label for label in self.accept if label.casefold() not in known]:
+        known = {plain(label): str(label) for label in self.classifier.classes_}
+        if strange := [label for label in self.accept if plain(label) not in known]:
             raise InspectorError(f"cannot accept {strange[0]}: the labels are {', '.join(known.values())}")
 
     @property
@@ -203,8 +204,8 @@ class Inspector:
         if not graded:
             return {"outcome": "uninspected", "reason": fault or "no item is in view"}
         items = tuple(_box(item, None, prediction) for item, prediction in graded)
-        accepted = {label.casefold() for label in self.accept}
-        rejected = tuple(item for item in items if str(item.label).casefold() not in accepted)
+        accepted = {plain(label) for label in self.accept}
+        rejected = tuple(item for item in items if plain(item.label) not in accepted)
         return {
             "outcome": "defective" if rejected else "good",
             "boxes": rejected,
@@ -216,8 +217,7 @@ class Inspector:
     def _encode(self, crops: list[NDArray[Any]], bit_depth: int) -> tuple[bytes, ...]:
         if not self.crops:
             return ()
-        unused_bits = 16 - bit_depth if bit_depth > 8 else 0
-        return tuple(cv2.imencode(".png", crop << unused_bits)[1].tobytes() for crop in crops)
+        return tuple(cv2.imencode(".png", at_stored_depth(crop, bit_depth))[1].tobytes() for crop in crops)
 
 
 def _box(place: "Region | Item", score: float | None, prediction: "Prediction | None") -> Box:

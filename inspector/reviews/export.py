@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from inspector.dataset.reviewed import ANNOTATIONS, DEFECTS, DISMISSED, FALSE_ALARM, NO_LABEL, TAKEN_BACK
-from inspector.names import plain
+from inspector.names import Spellings, plain
 from inspector.reviews.store import Reviewed, ReviewStore
 from inspector_models.classifier import UNKNOWN
 
@@ -60,9 +60,7 @@ def exported_files(store: ReviewStore, reviews: Sequence[Reviewed]) -> Iterator[
         folder = PurePosixPath(articles.of(article), cameras.of(camera)) if len(groups) > 1 else PurePosixPath()
         dismissed = [(each, FALSE_ALARM) for each in group if each.decision == "dismissed" and not each.marked]
         taken_back = [(each, TAKEN_BACK) for each in group if each.decision == "dismissed" and each.marked]
-        defects = [
-            (reviewed, spellings.get(plain(_label(reviewed)))) for reviewed in group if reviewed.decision != "dismissed"
-        ]
+        defects = [(reviewed, _label(reviewed, spellings)) for reviewed in group if reviewed.decision != "dismissed"]
         yield from _crops(folder, [*dismissed, *defects])
         yield from _annotated_frames(folder / DISMISSED, [*dismissed, *taken_back], store)
         yield from _annotated_frames(folder / DEFECTS, defects, store)
@@ -77,17 +75,15 @@ def write_files(folder: Path, files: Iterable[File]) -> list[PurePosixPath]:
     return written
 
 
-def _label(reviewed: Reviewed) -> str:
-    return reviewed.label or reviewed.defect.label or UNKNOWN
+def _label(reviewed: Reviewed, spellings: Spellings) -> str | None:
+    label = reviewed.label or reviewed.defect.label or UNKNOWN
+    return None if plain(label) in ("", UNKNOWN) else spellings.of(label)
 
 
-def _spellings(reviews: Sequence[Reviewed]) -> dict[str, str]:
-    """One spelling of each label, by `plain`: the classifier's, or else the first that an operator typed."""
-    spellings: dict[str, str] = {}
-    for label in (*(reviewed.defect.label for reviewed in reviews if not reviewed.marked), *map(_label, reviews)):
-        if label and plain(label) != UNKNOWN:
-            spellings.setdefault(plain(label), " ".join(label.split()))
-    return spellings
+def _spellings(reviews: Sequence[Reviewed]) -> Spellings:
+    """A label is spelt as the classifier has it, or else as an operator first typed it."""
+    given = (reviewed.defect.label for reviewed in reviews if not reviewed.marked)
+    return Spellings(filter(None, (*given, *(reviewed.label or reviewed.defect.label for reviewed in reviews))))
 
 
 def _crops(root: PurePosixPath, labelled: Sequence[tuple[Reviewed, str | None]]) -> Iterator[File]:

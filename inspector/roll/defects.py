@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector.feed.messages import Action, Defect, Review
-from inspector.names import plain
+from inspector.names import Spellings, plain
 
 UNLABELLED = "defect"
 
@@ -63,6 +63,7 @@ class DefectTable:
         self.reviewed: set[str] = set()  # ids
         self.marks: set[int] = set()  # the rows that an operator has marked
         self.labels: dict[str, int] = {}
+        self._spellings = Spellings()
         self._cameras: dict[str, int] = {}
         self._columns = np.empty((STANDING + 1, 16))
 
@@ -125,6 +126,6 @@ class DefectTable:
             entry.box[0] + entry.box[2] / 2,
             entry.frame,
             self._cameras.setdefault(entry.camera, len(self._cameras)),
-            self.labels.setdefault(entry.name, len(self.labels)),
+            self.labels.setdefault(self._spellings.of(entry.name), len(self.labels)),
             entry.standing,
         )

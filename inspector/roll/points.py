@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from inspector.names import plain
 from inspector.roll.defects import ACROSS, ALONG, CAMERA, COUNTED, LABEL, LENGTH, STANDING, WIDTH, DefectTable
 from inspector.roll.grading import INCH_MM, MOST_POINTS, GradingRules
 
@@ -34,8 +35,8 @@ def score(
     for step in rules.steps_mm:
         points += size > step
     if rules.holes != "like-others":
-        hole_labels = {label.casefold() for label in rules.hole_labels}
-        holes = np.isin(columns[LABEL], [n for name, n in table.labels.items() if name.casefold() in hole_labels])
+        hole_labels = set(map(plain, rules.hole_labels))
+        holes = np.isin(columns[LABEL], [n for name, n in table.labels.items() if plain(name) in hole_labels])
         points[holes] = np.where((size[holes] <= INCH_MM) & (rules.holes == "by-size"), 2, MOST_POINTS)
 
     first = np.floor((start[1] + ROUNDING_MM) / rules.unit_mm).astype(np.int64)

@@ -23,6 +23,7 @@ from inspector.feed.messages import (
     Status,
 )
 from inspector.feed.subscriber import Expired, NewJournal
+from inspector.names import plain
 
 SILENT_SECONDS = 1.7  # one missed status, with room to be read within two seconds of a crash
 REPLAYED_EVENTS = 5000  # at the bridge's start, to find the signals that are still on their way
@@ -51,7 +52,7 @@ class PlcState:
         self.ready = self.good = False
         self.replay_after = 0  # a `seq`, known from the first status
         self._marker = marker
-        self._reject_labels = {label.casefold() for label in reject_labels}
+        self._reject_labels = set(map(plain, reject_labels))
         self._heard = -math.inf
         self._seq_at_start = self._received_seq = 0
         self._verdicts: dict[str, str] = {}
@@ -135,7 +136,7 @@ class PlcState:
             case Gap():
                 self.gaps += not earlier
                 self.rejects.add_gap(event, now, earlier)
-            case Item() if event.accepted is False or event.label.casefold() in self._reject_labels:
+            case Item() if event.accepted is False or plain(event.label) in self._reject_labels:
                 self.rejects.add_item(event, now, earlier)
             case Review(decision="dismissed"):
                 self.rejects.withdraw(event.id)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import NamedTuple, Self
 
+from inspector.names import Spellings, plain
 from inspector.roll.grading import GradingRules, Result
 from inspector.roll.times import Period
 from inspector.roll.totals import Summary
@@ -56,7 +57,10 @@ class Figures:
         return whole
 
     def add(self, other: "Figures") -> None:
-        for name in (each.name for each in fields(self)):
+        spellings = Spellings(self.defects)
+        for label, count in other.defects.items():
+            self.defects[spellings.of(label)] += count
+        for name in (each.name for each in fields(self) if each.name != "defects"):
             own = getattr(self, name)
             own += getattr(other, name)
             setattr(self, name, own)
@@ -108,7 +112,7 @@ class PeriodSummary:
     notes: list[str] = field(default_factory=list)  # what the figures lack
 
     def articles(self) -> list[str | None]:
-        return sorted({cell.article for cell in self.cells}, key=lambda name: (name is None, (name or "").casefold()))
+        return sorted({cell.article for cell in self.cells}, key=lambda name: (name is None, plain(name)))
 
     def total(self) -> Figures:
         return Figures.sum(self.cells.values())

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from inspector.feed.messages import moment
 from inspector.feed.settings import MEGABYTE
-from inspector.pipeline.depth import at_trained_depth
+from inspector.pipeline.depth import at_stored_depth, at_trained_depth
 from inspector.pipeline.verdict import Verdict
 from inspector.reviews.store import frame_name
 from inspector.service import protocol
@@ -163,7 +163,7 @@ class FrameKeeper:
     def _scaled(self, frame: Frame) -> NDArray[Any]:
         """The pixels in 8 bits or 16, as crops are."""
         frame = at_trained_depth(frame, self.bit_depth) or frame
-        return frame.pixels << (16 - frame.bit_depth) if frame.bit_depth > 8 else frame.pixels
+        return at_stored_depth(frame.pixels, frame.bit_depth)
 
 
 def _name(frame: Frame) -> str:

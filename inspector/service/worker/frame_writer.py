@@ -15,6 +15,7 @@ import cv2
 from inspector.feed.messages import moment
 from inspector.feed.settings import MEGABYTE
 from inspector.folders import folder_name
+from inspector.pipeline.depth import at_stored_depth
 from inspector.pipeline.verdict import Verdict
 from inspector.service.protocol import Storage, WorkerAlarm
 from inspector_drivers.base import BaseSource
@@ -111,7 +112,7 @@ class FrameWriter:
     def _save_sample(self, frame: Frame, article: str) -> None:
         folder = self._storage.samples / folder_name(article)
         folder.mkdir(parents=True, exist_ok=True)
-        pixels = frame.pixels << (16 - frame.bit_depth) if frame.bit_depth > 8 else frame.pixels
+        pixels = at_stored_depth(frame.pixels, frame.bit_depth)
         with write_atomically(folder / f"{moment(time.time()):%Y%m%dT%H%M%S.%fZ}.png") as file:
             file.write(cv2.imencode(".png", pixels)[1].tobytes())
         for old in sorted(folder.glob("*.png"))[:-SAMPLES_KEPT]:

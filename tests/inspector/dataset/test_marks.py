@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.class_training.marked import read_marked_classes
+from inspector.class_training.reading import list_classes
 from inspector.dataset.folders import Mark, MarkedFolder, marked_folders
 from inspector.errors import InspectorError
+from tests.support.classes import write_classes
 
 SHAPE, BOX = (100, 200), (20, 30, 40, 10)
 
@@ -112,9 +114,15 @@ def test_a_bad_label_file_is_named_with_the_cause(tmp_path, name, text, cause):
         marks_of(tmp_path, "a.png", {name: text})
 
 
-def test_learn_gets_a_crop_for_each_mark_and_joins_labels_that_differ_in_case(tmp_path):
+def test_learn_gets_a_crop_for_each_mark_and_joins_labels_that_are_spelt_alike(tmp_path):
     cv2.imwrite(str(tmp_path / "a.png"), np.random.default_rng(0).integers(0, 255, SHAPE, np.uint8))
-    (tmp_path / "classes.txt").write_text("hole\nHole\noil\nfalse alarm")
+    (tmp_path / "classes.txt").write_text("pin hole\nPin  Hole\noil\nfalse alarm")
     (tmp_path / "a.txt").write_text("".join(f"{kind} .5 .5 .1 .1\n" for kind in [0, 1, 2, 2, 3] * 5))
     images, labels = read_marked_classes(marked_folders(tmp_path), None, lambda frames, *_: frames)
-    assert labels == ["hole", "hole", "oil", "oil"] * 5 and len(images.thumbnails) == 20
+    assert labels == ["pin hole", "pin hole", "oil", "oil"] * 5 and len(images.thumbnails) == 20
+
+
+def test_class_folders_that_are_spelt_alike_are_one_class(tmp_path):
+    labels = ["Pin  Hole", "pin hole", "oil"] * 3
+    write_classes(tmp_path, [np.zeros(SHAPE, np.uint8)] * 9, labels)
+    assert {label.lower(): len(paths) for label, paths in list_classes(tmp_path).items()} == {"pin hole": 6, "oil": 3}

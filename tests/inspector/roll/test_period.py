@@ -123,6 +123,18 @@ def test_a_marked_defect_counts_when_its_part_was_photographed(tmp_path):
     assert first.of_article("ring").parts == {"good": 2}
 
 
+def test_labels_that_are_spelt_alike_count_as_one_in_a_roll_and_in_the_period(tmp_path):
+    def roll(name, *labels):
+        found = [defect(f"{name}{n}", roll=name, time=NOON, label=label) for n, label in enumerate(labels)]
+        return [at(NOON, started(name)), *found, at(NOON + timedelta(minutes=1), ended(5000, roll=name))]
+
+    write(tmp_path, roll("a", "oil spot", "Oil  Spot"), roll("b", "OIL SPOT"))
+    with JournalSearch(tmp_path) as journal:
+        summary = summarise(journal, Period(NOON, NOON + timedelta(hours=1)), NOON)
+    assert [each.defects_by_label for each in summary.rolls] == [{"oil spot": 2}, {"OIL SPOT": 1}]
+    assert summary.total().defects == {"oil spot": 3}
+
+
 def test_cameras_that_miss_the_same_time_count_it_once(tmp_path):
     gaps = [gap(camera=name, since=NOON + n * MINUTE, until=NOON + (n + 2) * MINUTE) for n, name in enumerate("ab")]
     write(tmp_path, [started(), *gaps])
