@@ -18,6 +18,7 @@ from inspector_models.motion.excerpts import Pixels
 PEAK_WIDTH = 0.8  # pixels: high frequencies, mostly noise, are damped so that a peak is a Gaussian this wide
 WEAVE_POWER = 30  # times the median: a frequency this strong has half weight, and a stronger one less
 ROUNDING_POWER = 0.02  # a pixel: a frequency this weak holds only the rounding to whole grey levels
+_ONE = np.uintp(1)  # an unsigned index lets a loop vectorise
 
 
 class Peak(NamedTuple):
@@ -35,19 +36,20 @@ def correlate(previous: Pixels, current: Pixels, taper: int | None = None) -> Pi
     size = cv2.getOptimalDFTSize(height), cv2.getOptimalDFTSize(width)
     pair = np.array((previous, current), np.float32).reshape(-1, height, width)
     remove_stripes(pair, _window(height, width, taper or max(height, width)))
-    if size != (height, width):
-        pair = np.pad(pair, [(0, 0), (0, size[0] - height), (0, size[1] - width)])
-    cross, afters = pair.reshape(2, -1, *size)
-    for before, after in zip(cross, afters, strict=True):
-        cv2.mulSpectrums(cv2.dft(before), cv2.dft(after), 0, before, conjB=True)
-    # Spectra are in OpenCV's packed form, where real and imaginary parts take turns.
-    sample = (cross[:, ::4, 1:-1:8] ** 2 + cross[:, ::4, 2::8] ** 2).ravel()
+    # As real and imaginary part of one picture, both are transformed in half the time.
+    both = np.empty((2, len(pair) // 2, size[0], 2 * size[1]), np.float32)
+    (cross, spectra), transforms = both, list(zip(*both.reshape(2, -1, *size, 2), strict=True))
+    _join(pair, cross)
+    for source, result in transforms:
+        cv2.dft(source, result)
+    _cross_spectra(spectra, cross)
+    sample = np.abs(cross.view(np.complex64)[:, : size[0] // 2 : 4, 1::4]).ravel()
     sample.partition(sample.size // 2)
     rounding = ROUNDING_POWER * height * width
-    _whiten(cross, _damping(*size), f32(rounding), f32(WEAVE_POWER * (sample.item(sample.size // 2) ** 0.5 + rounding)))
-    for spectrum in cross:
-        cv2.idft(spectrum, spectrum, cv2.DFT_REAL_OUTPUT)
-    return np.reshape(cross, (*current.shape[:-2], *size))
+    _whiten(cross, _damping(*size), f32(rounding), f32(WEAVE_POWER * (sample.item(sample.size // 2) + rounding)))
+    for source, result in transforms:
+        cv2.idft(source, result)
+    return cv2.extractChannel(spectra.reshape(-1, size[1], 2), 0).reshape(*current.shape[:-2], *size)
 
 
 def load_motion_kernels() -> None:
@@ -71,39 +73,65 @@ def remove_stripes(pictures: Plane, window: Plane) -> None:
                 pictures[each, y, x] = (pictures[each, y, x] - columns[x] - total * f32(1 / width)) * window[y, x]
 
 
+@kernel
+def _join(pair: Plane, joined: Plane) -> None:
+    """Interleave the two halves of a stack, and pad with zeros. `cv2.merge` would write past the processor's cache."""
+    count, (height, width) = len(joined), pair.shape[1:]
+    for each in range(count):
+        for y in range(joined.shape[1]):
+            filled = width if y < height else 0
+            for x in range(filled):
+                joined[each, y, 2 * x], joined[each, y, 2 * x + 1] = pair[each, y, x], pair[count + each, y, x]
+            for x in range(2 * filled, joined.shape[2]):
+                joined[each, y, x] = 0
+
+
+@kernel
+def _cross_spectra(spectra: Plane, cross: Plane) -> None:
+    """The cross spectrum of each picture's real and imaginary part, in the upper half of its rows.
+
+    The lower half mirrors the upper, so it adds nothing to the real part of the inverse, and is left at zero.
+    """
+    count, height, width = spectra.shape
+    for each in range(count):
+        for y in range(height // 2 + 1):
+            here, opposite, out = spectra[each, y], spectra[each, -y], cross[each, y]
+            out[0], out[1] = _product(here[0], here[1], opposite[0], opposite[1])
+            for x in range(1, width // 2):
+                at = np.uintp(width - 2 * x)
+                out[2 * x], out[2 * x + 1] = _product(here[2 * x], here[2 * x + 1], opposite[at], opposite[at + _ONE])
+        for y in range(height // 2 + 1, height):
+            for x in range(width):
+                cross[each, y, x] = 0
+
+
 @kernel_loop
-def _weight(real: np.float32, imaginary: np.float32, rounding: np.float32, weave: np.float32) -> np.float32:
-    power = f32(math.sqrt(real * real + imaginary * imaginary)) + rounding
-    return weave / (power * (power + weave))
+def _product(a: np.float32, b: np.float32, c: np.float32, d: np.float32) -> tuple[np.float32, np.float32]:
+    """The cross spectrum at a frequency where the joint one is a + bi, and c + di at the opposite frequency."""
+    return f32(0.5) * (a * d + b * c), f32(0.25) * (a * a + b * b - c * c - d * d)
 
 
 @kernel
 def _whiten(cross: Plane, damping: Plane, rounding: np.float32, weave: np.float32) -> None:
-    """Weigh packed spectra in place. In the first column, and in the last of an even number, the pairs run down."""
-    count, height, width = cross.shape
-    for each in range(count):
-        for y in range(height):
-            for half in range((width - 1) // 2):
-                real, imaginary = cross[each, y, 2 * half + 1], cross[each, y, 2 * half + 2]
-                weight = damping[y, 2 * half + 1] * _weight(real, imaginary, rounding, weave)
-                cross[each, y, 2 * half + 1], cross[each, y, 2 * half + 2] = real * weight, imaginary * weight
-        for side in range(2 - width % 2):
-            x = side * (width - 1)
-            cross[each, 0, x] = 0
-            for y in range(1, height, 2):
-                below = min(y + 1, height - 1)
-                real, imaginary = cross[each, y, x], cross[each, below, x]
-                weight = damping[y, x] * _weight(real, imaginary, rounding, weave)
-                cross[each, y, x], cross[each, below, x] = real * weight, imaginary * weight
+    """Weigh the upper half of each spectrum in place."""
+    for each in range(len(cross)):
+        for y in range(len(damping)):
+            for x in range(damping.shape[1]):
+                real, imaginary = cross[each, y, 2 * x], cross[each, y, 2 * x + 1]
+                power = f32(math.sqrt(real * real + imaginary * imaginary)) + rounding
+                weight = damping[y, x] * weave / (power * (power + weave))
+                cross[each, y, 2 * x], cross[each, y, 2 * x + 1] = real * weight, imaginary * weight
 
 
-def find_peaks(surface: Pixels, count: int) -> Iterator[Peak]:
-    """The highest peaks, highest first, each to a fraction of a pixel. They are cleared in `surface`."""
+def find_peaks(surface: Pixels, count: int, least: float = -math.inf) -> Iterator[Peak]:
+    """The highest peaks down to `least`, highest first, to a fraction of a pixel. They are cleared in `surface`."""
     height, width = surface.shape
     deviation = cv2.norm(surface) / surface.size**0.5 + 1e-12
     for _ in range(count):
         row, column = divmod(int(surface.argmax()), width)
         top = surface.item(row, column)
+        if top / deviation < least:
+            return
         across = _vertex(surface.item(row, column - 1), top, surface.item(row, (column + 1) % width))
         down = _vertex(surface.item(row - 1, column), top, surface.item((row + 1) % height, column))
         x, y = (column + width // 2) % width - width // 2, (row + height // 2) % height - height // 2
@@ -132,7 +160,8 @@ def _window(height: int, width: int, taper: int) -> Pixels:
 
 @lru_cache(maxsize=32)
 def _damping(height: int, width: int) -> Pixels:
-    """A Gaussian's packed spectrum, whose imaginary parts are zero."""
-    squared = np.fft.fftfreq(height)[:, None] ** 2 + np.fft.rfftfreq(width) ** 2
-    gaussian = np.fft.irfft2(np.exp(-2 * (np.pi * PEAK_WIDTH) ** 2 * squared), (height, width))
-    return np.asarray(cv2.dft(gaussian), np.float32)
+    """The upper half of a Gaussian's spectrum. A row that is its own mirror image counts half, and the mean nothing."""
+    down = np.fft.rfftfreq(height)[:, None]
+    gaussian = np.exp(-2 * (np.pi * PEAK_WIDTH) ** 2 * (down**2 + np.fft.fftfreq(width) ** 2))
+    gaussian[0, 0] = 0
+    return np.asarray(gaussian * np.where(down % 0.5, 2, 1), np.float32)

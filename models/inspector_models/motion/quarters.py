@@ -41,5 +41,4 @@ def _without_outliers(pixels: Pixels) -> Pixels:
 
 
 def _near_peak(surface: Pixels) -> Peak | None:
-    peaks = (peak for peak in find_peaks(surface, 2) if peak.height >= MIN_PEAK)
-    return next((peak for peak in peaks if math.hypot(peak.x, peak.y) <= REACH), None)
+    return next((peak for peak in find_peaks(surface, 2, MIN_PEAK) if math.hypot(peak.x, peak.y) <= REACH), None)

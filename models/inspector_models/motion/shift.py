@@ -57,9 +57,7 @@ def _search(frames: Frames) -> tuple[tuple[float, float] | None, Pair | None]:
     unconfirmed = None
     for before, after, bins in frames.excerpts():
         surface, still = correlate(before, after, TAPER), None
-        for peak in find_peaks(surface, PROPOSALS):
-            if peak.height < MIN_PROPOSED_PEAK:
-                break
+        for peak in find_peaks(surface, PROPOSALS, MIN_PROPOSED_PEAK):
             shifts = _shifts_of(peak, surface, bins, frames.current)
             if peak.height >= CERTAIN_PEAK and shifts:
                 unconfirmed = unconfirmed or shifts[0]
@@ -137,10 +135,8 @@ def _refine(frames: Frames, shift: Pair, slack: Pair, coarsely: bool) -> Peak | 
     surfaces = correlate(before, after)
     rows, columns = (np.arange(-reach[axis], reach[axis] + 1) % surfaces.shape[2 - axis] for axis in (1, 0))
     counted = surfaces[:, rows[:, None], columns].max(axis=(1, 2)).argsort()[:-IGNORED_PATCHES]
-    peaks = [
-        Peak(shift[0] + peak.x * bins[0], shift[1] + peak.y * bins[1], peak.height)
-        for peak in find_peaks(surfaces[counted].sum(axis=0), 3)
-    ]
+    found = find_peaks(surfaces[counted].sum(axis=0), 3, MIN_CONFIRMED_PEAK / MIN_LEAD)
+    peaks = [Peak(shift[0] + peak.x * bins[0], shift[1] + peak.y * bins[1], peak.height) for peak in found]
     for peak in peaks[:2]:
         # The sensor's fixed pattern always peaks at no shift, and is no rival.
         rival = next((other.height for other in peaks if other is not peak and math.hypot(other.x, other.y) > 1), 0.0)

@@ -62,7 +62,7 @@ def _match(previous: Pixels, current: Pixels) -> float | None:
     behind = before[size - reach : size] * (after[size] - after[reach:0:-1])
     ahead = (before[size] - before[: reach + 1]) * after[size : size - reach - 1 : -1]
     shared = np.concatenate((products[-reach:], products[: reach + 1]))
-    mismatch = 1 - shared / np.sqrt(np.concatenate((behind, ahead)) + 1e-9)
+    mismatch = 1 - shared / np.sqrt(np.concatenate((behind, ahead), dtype=np.float32) + 1e-9)
     best, near = int(mismatch.argmin()), int(PEAK_PIXELS * STEPS)
     rival = min(mismatch[: max(best - near, 0)].min(initial=1), mismatch[best + near + 1 :].min(initial=1))
     return (best - reach) / STEPS if (mismatch[best] + MIN_MISMATCH) * MIN_LEAD < rival else None
