@@ -1,3 +1,5 @@
+from itertools import product
+
 import cv2
 import numpy as np
 import pytest
@@ -133,3 +135,10 @@ def test_a_fine_herringbone_on_smooth_material_is_not_guessed_at(along):
     twill = (ROWS + np.where(COLUMNS % 64 < 32, COLUMNS, 4 - COLUMNS)) % 16 < 8
     material = cv2.GaussianBlur(200 - 130.0 * twill, (0, 0), 0.7)
     assert measure_shift(*(shot(material, -272, top - 304, 640, 480) for top in (0, along))) is None
+
+
+def test_a_frame_of_two_or_three_repeats_does_not_slip():
+    checks = cv2.GaussianBlur(60 + 120.0 * (ROWS % 24 < 12) * (COLUMNS % 26 < 13), (0, 0), 0.7) + 0.3 * FIBRES
+    for width, height, along in product((64, 72, 80), (40, 48, 56), range(20, 60, 8)):
+        found = measure_shift(*(shot(checks, 0, top, width, height) for top in (0, along)))
+        assert found is None or found == pytest.approx((0, along), abs=1)

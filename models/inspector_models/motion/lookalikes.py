@@ -34,11 +34,14 @@ def _beats(previous: Pixels, current: Pixels, x: float, y: float) -> bool:
     rows, columns = after.shape
     left, top = max(-shift[0], 0) + _RIM, max(-shift[1], 0) + _RIM
     shared = after[top : rows - max(shift[1], 0) - _RIM, left : columns - max(shift[0], 0) - _RIM]
-    tall, wide = (min(side, _PATCH) for side in shared.shape)
-    narrow = min(tall, wide) < _MIN_PATCH
+    narrow = min(shared.shape) < _MIN_PATCH
     if narrow:  # too little to compare; it remains to see whether the frame repeats
         (left, top), shift, before, shared = (_RIM, _RIM), (0, 0), after, after[_RIM:-_RIM, _RIM:-_RIM]
-        tall, wide = (min(side, _PATCH) for side in shared.shape)
+    # A patch that nearly fills the picture would leave no room for a lookalike.
+    tall, wide = (
+        min(side, _PATCH, max(whole // 2 - _RIM, _MIN_PATCH))
+        for side, whole in zip(shared.shape, after.shape, strict=True)
+    )
 
     def leads(places: list[Pair], tall: int, wide: int, count: int, likeness: float) -> list[float]:
         """For the `count` patches of most contrast that have lookalikes: how many times more residue those leave."""

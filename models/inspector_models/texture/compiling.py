@@ -24,7 +24,7 @@ from inspector_models.texture.features.lines import Lines
 from inspector_models.texture.features.tones import Tones
 
 # Kernels that training and inspection reach early, and that are compiled for one type only: so only in an empty cache.
-_FIRST_KERNELS = ("_whiten", "search_window", "_take_logarithms")
+_FIRST_KERNELS = ("remove_stripes", "search_window", "_take_logarithms")
 _REPORT_SECONDS = 2.0
 
 
