@@ -93,10 +93,12 @@ class DefectScore:
         return np.asarray(_smoothed(features @ self.weights[:-2]) + self.weights[-2] * scores + self.weights[-1])
 
     @classmethod
-    def fit(cls, good: Sequence[Cells], defects: Sequence[TaughtImage], rate: float, usual_score: float) -> Self:
+    def fit(cls, good: Sequence[Cells], defects: Sequence[TaughtImage], rate: float, usual_score: float) -> Self | None:
         """The threshold is set on held-out images, so that at most `rate` of good frames pass it.
 
         The detector was fitted on `good`, and so scores them too low. They are raised to its `usual_score`.
+        A mark that no such threshold finds must not lower it, which would only add false alarms. Among many it is
+        outvoted. Among few it is left aside, and with no other mark there is no score.
         """
         images = [_rows(cells) for cells in good]
         shortfall = max(usual_score - float(np.median([rows[:, -1].max() for rows in images])), 0)
@@ -105,7 +107,8 @@ class DefectScore:
             for index, rows in enumerate(images)
         ]
         penalty, own_share, caution = _FOR_NETWORK if good[0].from_network else _FOR_TEXTURE
-        caution = caution if len({each.group for each in defects}) >= ENOUGH_IMAGES else _CAUTION_WITH_FEW
+        are_few = len({each.group for each in defects}) < ENOUGH_IMAGES
+        caution = _CAUTION_WITH_FEW if are_few else caution
         whole, folds = _fit_folds([*taught_images, *defects], penalty)
 
         def logits(rows: Plane, group: int) -> Plane:
@@ -122,10 +125,14 @@ class DefectScore:
         peaks = [peak(rows, index) + own_share * shortfall for index, rows in enumerate(images)]
         unseen = [peak(each.unmarked, each.group) for each in defects if each.unmarked is not None]
         tail = Tail.fit(peaks + unseen)
-        faint = float(np.quantile([peak(each.marked, each.group) for each in defects], _FAINT_DEFECTS))
-        noise = tail.threshold(_NOISE)
-        threshold = max(tail.threshold(rate / _OPTIMISM), noise + caution * (faint - noise))
+        noise, lowest = tail.threshold(_NOISE), tail.threshold(rate / _OPTIMISM)
         weights = np.array([*whole[:-1] / span, own_share, (whole[-1] - usual) / span], np.float32)
+        if are_few:
+            defects = [each for each in defects if (each.marked @ weights[:-1]).max() + weights[-1] >= lowest]
+        if not defects:
+            return None
+        faint = float(np.quantile([peak(each.marked, each.group) for each in defects], _FAINT_DEFECTS))
+        threshold = max(lowest, noise + caution * (faint - noise))
         return cls(weights / np.float32(threshold), _OPTIMISM * tail.rate(threshold))
 
 

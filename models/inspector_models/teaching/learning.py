@@ -157,7 +157,7 @@ def _mistakes(dismissals: Sequence[Marked]) -> dict[int, str]:
             mistakes[index] = "it was dismissed, but scores far higher than the other dismissals"
         if alike < RECURRING and dismissals[index].is_crack:
             mistakes[index] = "it was dismissed, but looks like a crack"
-    advice = "It passes once more like it are dismissed, or with --force"
+    advice = "It passes once more like it are dismissed, or with `train --force`"
     return {index: f"{why}. {advice}" for index, why in mistakes.items() if not dismissals[index].example.insisted}
 
 

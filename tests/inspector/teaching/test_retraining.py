@@ -278,3 +278,9 @@ def test_a_calibrated_rate_outlasts_new_good_frames(tmp_path):
     later = [(image, None) for image in cloth(200, first=300, **SIZE)]
     assert new.facts()["false_alarm_rate"] == pytest.approx(0.1) and len(new.samples()) > len(old.samples())
     assert 160 <= passing(new, later) <= 195
+
+
+def test_a_mark_on_plain_cloth_is_named_and_adds_no_false_alarms(model, tmp_path):
+    result = retrain(model, defects=[write_marked(tmp_path / "d", [spoilt(0, 20, 20, 1)], "slub")])
+    [(_, reason)] = result.comparison.missed
+    assert "too like good material" in reason and result.facts()["added_false_alarm_rate"] == 0
