@@ -194,6 +194,29 @@ def test_an_ended_rolls_grade_stays_in_sight_and_its_id_is_reused_only_on_purpos
     page.until_text("#rolls", f"{roll} (pass 2)")
 
 
+def test_a_rolls_id_is_shown_whole_at_every_size(page, line, roll):
+    line.tell("start-roll", roll="R-2027-0001")
+    page.until_text("#line-roll", "R-2027-0001")
+    for size in SIZES:
+        page.resize(*size)
+        assert page.execute_script(
+            "return arguments[0].scrollWidth <= arguments[0].clientWidth", *page.all("#line-roll")
+        )
+
+
+def test_a_slow_tap_opens_a_running_roll_from_the_list(page, url, roll):
+    page.click("a[href='#rolls']")
+    page.until_text("#rolls a", roll)
+    at = page.execute_script("return document.querySelector('#rolls a').getBoundingClientRect()")
+    press = {"x": at["x"] + 5, "y": at["y"] + at["height"] / 2, "button": "left", "clickCount": 1}
+    page.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": "mousePressed", **press})
+    before = summary(url)["length_mm"]
+    wait_until(lambda: summary(url)["length_mm"] != before)
+    page.execute_async_script("import('./js/rolls.js').then((rolls) => rolls.updateRolls()).then(arguments[0])")
+    page.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": "mouseReleased", **press})
+    page.until_text("#roll-name", roll)
+
+
 def test_the_buttons_are_in_sight_and_large_enough_at_every_size(page, roll):
     page.until_text("#sensitivity", APART)
     for width, height in SIZES:

@@ -84,6 +84,7 @@ def test_a_miss_and_a_false_alarm_are_put_right_and_rolled_back_with_no_frame_lo
         assert "is ready" in page.text("#retrain-progress")
         assert "taught defects found 0 of 1 1 of 1" in page.text("#checks")
         assert "dismissed alarms that pass 0 of 1 1 of 1" in page.text("#checks")
+        assert "may add a false alarm on about 1 good frame in" in page.text("#remarks")
         page.click("#deploy")
         page.until_text("#model-facts", "retrained-")
         assert next_verdicts(line) == [{"good"}, {"defective"}]

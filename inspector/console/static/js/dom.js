@@ -21,9 +21,15 @@ export function onSubmit(id, act) {
 }
 
 const drawn = new WeakMap();
+let pressed = null; // the link or button under a finger
 
-/** Give `parent` a child for each item. Children whose item is unchanged stay, so no click or picture is lost. */
+addEventListener("pointerdown", ({ target }) => (pressed = target.closest("a, button")));
+for (const end of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(end, () => (pressed = null));
+
+/** Give `parent` a child for each item. Children whose item is unchanged stay, and so do all while one is pressed,
+ *  so no click or picture is lost. */
 export function setList(parent, items, build, emptyNode) {
+  if (parent.contains(pressed)) return;
   const before = drawn.get(parent) ?? new Map();
   const after = new Map();
   for (const item of items) {

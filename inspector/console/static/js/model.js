@@ -6,6 +6,8 @@ import { byId, element, setFacts, setList, setText } from "./dom.js";
 import { number } from "./format.js";
 import { chosenCamera } from "./picture.js";
 
+const LEAST_ADDED_RATE = 1e-6; // of false alarms; less is not worth a remark
+
 let line = {};
 let job = null;
 let rollback; // the command, as things stood when its dialog was opened
@@ -16,9 +18,11 @@ function checkRow({ name, total, old, new: now }) {
   return element("tr", {}, element("td", {}, name), cell(old), cell(now, { "data-result": result }));
 }
 
-function remarks({ missed, left_out: leftOut }) {
+function remarks({ missed, left_out: leftOut, added_false_alarm_rate: added }) {
   const words = (title) => ({ source, reason }) => `${title}: ${source.split(/[/\\]/).at(-1)}: ${reason}`;
-  return [...missed.map(words("Missed")), ...leftOut.map(words("Left out"))];
+  const frames = added >= LEAST_ADDED_RATE && number(Number((1 / added).toPrecision(2)));
+  const cost = frames ? [`Taught defects may add a false alarm on about 1 good frame in ${frames}.`] : [];
+  return [...cost, ...missed.map(words("Missed")), ...leftOut.map(words("Left out"))];
 }
 
 function progress() {
