@@ -93,6 +93,15 @@ def test_no_number_on_the_reports_map_covers_another(page, url):
         assert abs(a["y"] - b["y"]) >= 11 or a["x"] + a["width"] <= b["x"] or b["x"] + b["width"] <= a["x"]
 
 
+def test_a_reports_tables_fit_a_tablet_and_an_a4_sheet(page, url):
+    page.resize(768, 1024)
+    page.get(f"{url}api/rolls/1/report.html")
+    page.execute_script("document.querySelector('td.review').textContent = 'marked, relabelled, logged only'")
+    assert page.execute_script("return document.documentElement.scrollWidth") <= 768
+    page.execute_script("document.querySelector('article').style = 'width: 182mm; padding: 0'")
+    assert all(table.rect["width"] <= 688 for table in page.all("table"))
+
+
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler-utils is not installed")
 def test_every_printed_sheet_names_the_roll(page, url):
     page.get(f"{url}api/rolls/1/report.html")
