@@ -38,7 +38,9 @@ def retrain_from_reviews(state: Path, article: str, camera: str, old: Path, new:
     facts = retraining.facts()
     samples = sorted((state / SAMPLES / camera / folder_name(article)).glob("*.png"))
     facts["checks"].append(_check_on_samples(Detector.load(old), retraining.detector, samples))
-    return facts
+    return facts | {
+        "dismissed": [each.defect.id for each in reviews if each.decision == "dismissed" and not each.marked]
+    }
 
 
 def _check_on_samples(old: Detector, new: Detector, samples: list[Path]) -> dict[str, Any]:

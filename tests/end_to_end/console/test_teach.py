@@ -79,12 +79,17 @@ def test_a_miss_and_a_false_alarm_are_put_right_and_rolled_back_with_no_frame_lo
         assert (mark.box.x, mark.box.y, mark.box.width, mark.box.height) == pytest.approx(FAINT, abs=1)
         assert mark.position.along_mm == pytest.approx(along_mm + FAINT[1] * MM_PER_PIXEL, abs=1)
 
+        (line.state / ".retraining-of-a-killed-console").mkdir()
         page.click("#retrain")
         page.until(lambda: page.text("#retrain-progress") and "Retraining" not in page.text("#retrain-progress"))
         assert "is ready" in page.text("#retrain-progress")
         assert "taught defects found 0 of 1 1 of 1" in page.text("#checks")
         assert "dismissed alarms that pass 0 of 1 1 of 1" in page.text("#checks")
         assert "may add a false alarm on about 1 good frame in" in page.text("#remarks")
+        line.tell("review", id=spot.id, decision="confirmed")
+        page.click("#deploy")
+        page.until_text("#model-error", "has since been confirmed")
+        line.tell("review", id=spot.id, decision="dismissed")
         page.click("#deploy")
         page.until_text("#model-facts", "retrained-")
         assert next_verdicts(line) == [{"good"}, {"defective"}]

@@ -97,7 +97,7 @@ byId("start-roll").onclick = askToStart;
 byId("end-roll").onclick = askToEnd;
 byId("change-article").onclick = () => {
   const warning =
-    `Roll ${line.roll} is open. It keeps the limit and rules that it began with, and its report will show the change. ` +
+    `Roll ${line.roll} is open. It keeps the grading that it began with, and its report will show the change. ` +
     "To grade by another article, start a new roll.";
   setText(byId("article-warning"), line.roll == null ? "" : warning);
   ask(openArticle, byId("article"));

@@ -6,6 +6,7 @@ import { byId, element, setFacts, setList, setText } from "./dom.js";
 import { number } from "./format.js";
 import { chosenCamera } from "./picture.js";
 
+const NAMED = 3;
 const LEAST_ADDED_RATE = 1e-6; // of false alarms; less is not worth a remark
 
 let line = {};
@@ -18,11 +19,19 @@ function checkRow({ name, total, old, new: now }) {
   return element("tr", {}, element("td", {}, name), cell(old), cell(now, { "data-result": result }));
 }
 
+/** One line for each reason, which names the first few pictures. */
+function byReason(title, notes) {
+  return [...new Set(notes.map(({ reason }) => reason))].map((reason) => {
+    const names = notes.filter((note) => note.reason === reason).map(({ source }) => source.split(/[/\\]/).at(-1));
+    const more = names.length > NAMED ? ` and ${number(names.length - NAMED)} more` : "";
+    return `${title}: ${names.slice(0, NAMED).join(", ")}${more}: ${reason}`;
+  });
+}
+
 function remarks({ missed, left_out: leftOut, added_false_alarm_rate: added }) {
-  const words = (title) => ({ source, reason }) => `${title}: ${source.split(/[/\\]/).at(-1)}: ${reason}`;
   const frames = added >= LEAST_ADDED_RATE && number(Number((1 / added).toPrecision(2)));
   const cost = frames ? [`Taught defects may add a false alarm on about 1 good frame in ${frames}.`] : [];
-  return [...cost, ...missed.map(words("Missed")), ...leftOut.map(words("Left out"))];
+  return [...cost, ...byReason("Missed", missed), ...byReason("Left out", leftOut)];
 }
 
 function progress() {
