@@ -5,7 +5,7 @@ import logging
 import uuid
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel
 
@@ -40,8 +40,14 @@ class TaughtArticle(BaseModel, frozen=True):
     sensitivities: dict[str, float] = {}  # by camera, from an accepted trial
 
 
+class InForce(NamedTuple):
+    article: str | None
+    settings: dict[str, Any]  # see `Articles.in_force`
+
+
 class Saved(BaseModel):
     choice: Choice = Choice()
+    settings: dict[str, Any] = {}  # of `InForce`
     start: str = ""  # what the settings said to start with
     taught: dict[str, TaughtArticle] = {}
 
@@ -72,7 +78,7 @@ class Articles:
         self._stamps: dict[Path, object] = {}  # of the original files, when they were read
         self._read_files(self.names)
         holds = saved.start == self._start and saved.choice.article in self.names and self._is_in_range(saved.choice)
-        self.before_start = saved.choice.article  # of the run before this one
+        self.before_start = InForce(saved.choice.article, saved.settings)  # of the run before this one
         self.choice = saved.choice if holds else Choice(article=settings.first_article)
 
     @property
@@ -91,6 +97,17 @@ class Articles:
         return {
             camera: ModelInUse(name=model.name, hash=model.hash, path=model.path) for camera, model in models.items()
         }
+
+    @property
+    def in_force(self) -> InForce:
+        """The article, and its settings that a roll's `recipes` do not name. Each has a value for each camera."""
+        settings: dict[str, Any] = {}
+        for camera, files in self.history.current.items():
+            own = self.recipe(self.choice, camera).model_dump(mode="json", exclude={"model", "sensitivity"})
+            own["classifier"] = files["classifier"].hash if "classifier" in files else None
+            for key, value in own.items():
+                settings.setdefault(key, {})[camera] = value
+        return InForce(self.choice.article, settings)
 
     @property
     def learnt(self) -> dict[str, TrainingFacts]:
@@ -217,7 +234,8 @@ class Articles:
         return changed
 
     def progress(self) -> dict[str, dict[str, Any]]:
-        saved = Saved(choice=self.choice, start=self._start, taught=self._unusable | self._taught)
+        taught = self._unusable | self._taught
+        saved = Saved(choice=self.choice, settings=self.in_force.settings, start=self._start, taught=taught)
         return {
             PROGRESS_KEY: saved.model_dump(mode="json"),
             MODELS_KEY: {name: history.model_dump(mode="json") for name, history in self._histories.items()},

@@ -143,8 +143,10 @@ class LineController:
             is_new = articles.models.get(name) != self._line.articles.models.get(name)
             if trial and is_new and isinstance(command, commands.Deploy) and camera.phase != "running":
                 raise InspectorError(f"{name} is not running, so the model cannot be tried; wait, or use --force")
+        earlier = self._line.articles.in_force
         self._line.adopt(articles, partial(CameraSupervisor.prepare, trial=trial))
         self._line.announce_article(cause=command.action)
+        self._line.note_article_change(earlier)
 
     def _note_replaced_files(self) -> None:
         known, self._replaced_files = self._replaced_files, self._line.articles.replaced_files()
@@ -162,9 +164,9 @@ class LineController:
         line.refuse_while_teaching()
         line.articles.check(choice)
         line.send_or_revert(choice, CameraSupervisor.configure)
-        earlier, line.articles.choice = line.articles.choice, choice
+        earlier, line.articles.choice = line.articles.in_force, choice
         line.announce_article()
-        line.note_article_change(earlier.article)
+        line.note_article_change(earlier)
 
     def _start_roll(self, roll: str | None, article: str | None) -> None:
         self._rolls.check_new(roll)

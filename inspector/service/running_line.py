@@ -12,7 +12,7 @@ from inspector.errors import InspectorError
 from inspector.feed.messages import Alarm, SettingsEvent
 from inspector.feed.server.feed import FeedServer
 from inspector.service import losses
-from inspector.service.articles import Articles, Choice
+from inspector.service.articles import Articles, Choice, InForce
 from inspector.service.calibrating import Calibrating
 from inspector.service.protocol import WorkerConfig
 from inspector.service.rolls import Rolls
@@ -117,15 +117,20 @@ class RunningLine:
         changes |= {"cause": cause} if cause else {}
         self.feed.submit([SettingsEvent(camera=None, changes=changes)], progress=articles.progress())
 
-    def note_article_change(self, earlier: str | None) -> None:
-        """An open roll keeps the rules that it began with, so its report must show that the article changed."""
-        roll, article = self.rolls.current, self.articles.choice.article
-        if roll and article != earlier:
-            length = max(camera.journal.length_mm or 0.0 for camera in self.cameras.values())
-            place = f" at {length / 1000:,.1f} m" if length else ""
+    def note_article_change(self, earlier: InForce) -> None:
+        """An open roll's report must show that the article changed, or what it takes for a defect."""
+        roll, now = self.rolls.current, self.articles.in_force
+        changed = [key for key, value in earlier.settings.items() if now.settings.get(key, value) != value]
+        if not roll or (now.article == earlier.article and not changed):
+            return
+        length = max(camera.journal.length_mm or 0.0 for camera in self.cameras.values())
+        place = f" at {length / 1000:,.1f} m" if length else ""
+        if now.article == earlier.article:
+            text = f"the {', '.join(changed)} of {now.article!r} changed{place}"
+        else:
             rules = f"the rules of {roll.article!r}" if roll.article else "the line's rules"
-            text = f"changed to {article!r}{place}; the whole roll is graded by {rules}"
-            self.feed.submit([Alarm(camera=None, kind="article", text=text, roll=roll.id)])
+            text = f"changed to {now.article!r}{place}; the whole roll is graded by {rules}"
+        self.feed.submit([Alarm(camera=None, kind="article", text=text, roll=roll.id)])
 
     def refuse_unless_running(self) -> None:
         if not self.takes_commands:

@@ -138,7 +138,7 @@ class SetupCommands:
 
     def _take_taught(self, teaching: Teaching) -> str | None:
         """Change to the new article, or say why that failed. Inspection with it starts once the mode is set."""
-        line, earlier = self._line, self._line.articles.choice.article
+        line, earlier = self._line, self._line.articles.in_force
         try:
             line.adopt(line.articles.with_taught(teaching.article, teaching.models, teaching.learnt))
         except InspectorError as error:

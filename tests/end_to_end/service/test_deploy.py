@@ -78,6 +78,19 @@ def test_models_change_only_by_command_and_the_report_names_each(line, cli, mode
     assert line.tell("rollback")["models"]["cam0"]["hash"] == model_of_next_defect(line) == old
 
 
+def test_an_open_roll_is_told_when_a_reload_or_a_restart_changes_what_is_a_defect(line, model):
+    shutil.copy(model, line.folder / "plain.model")
+    line.configure(SETTINGS).expect("frame")
+    line.tell("start-roll", roll="R")
+    line.tell("reload")
+    (line.folder / "line.toml").write_text(SETTINGS + "articles.plain.min_size = 40")
+    line.tell("reload")
+    line.end(signal.SIGTERM)
+    line.configure(SETTINGS).expect("camera", 2, state="started")
+    alarms = select(line.end(signal.SIGTERM), "alarm", kind="article", roll="R")
+    assert [alarm.text.partition(" at ")[0] for alarm in alarms] == ["the min_size of 'plain' changed"] * 2
+
+
 def test_a_refused_change_leaves_the_line_as_it_was(line, model):
     shutil.copy(model, line.folder / "plain.model")
     (cut := line.folder / "cut.model").write_bytes(model.read_bytes()[:-100])
