@@ -212,7 +212,7 @@ def test_a_slow_tap_opens_a_running_roll_from_the_list(page, url, roll):
     page.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": "mousePressed", **press})
     before = summary(url)["length_mm"]
     wait_until(lambda: summary(url)["length_mm"] != before)
-    page.execute_async_script("import('./js/rolls.js').then((rolls) => rolls.updateRolls()).then(arguments[0])")
+    page.execute_async_script("import('./js/rolls.js').then((rolls) => rolls.updateRolls()).finally(arguments[0])")
     page.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": "mouseReleased", **press})
     page.until_text("#roll-name", roll)
 
