@@ -9,6 +9,7 @@ from inspector.training.painted import PIECES, PLANS, Kind, PaintedDefect
 from inspector_drivers.pixels import Pixels
 from inspector_models.boxes.shapes import Region
 from inspector_models.detector import Detector, Finding
+from inspector_models.threads import map_on_threads
 
 PLAIN_KINDS = tuple(plan.kind for plan in PLANS if plan.kind != "speck")
 # Shares of painted defects found. The texture detector gets 0.85 or more on cloth and paper, under 0.5 on parts.
@@ -84,11 +85,13 @@ def run_trial(detector: Detector, images: Sequence[Pixels], defects: Sequence[Pa
         seconds.append(perf_counter() - began)
     # An image that the model refuses shows nothing about the defects on it.
     usable = [index for index, finding in enumerate(good) if finding.fault is None] or list(range(len(images)))
-    outcomes = []
-    for defect in [defect for defect in defects if defect.image in usable]:
+
+    def outcome(defect: PaintedDefect) -> Outcome:
         before, after = good[defect.image], detector.inspect(defect.on(images), detector.bit_depth_)
         boxed = _is_boxed(defect, [region for region in after.regions if not _is_among(region, before.regions)])
-        outcomes.append(Outcome(defect, after, before.fault is None and (boxed or after.fault is not None)))
+        return Outcome(defect, after, before.fault is None and (boxed or after.fault is not None))
+
+    outcomes = map_on_threads(outcome, [defect for defect in defects if defect.image in usable])
     return Trial(detector.name, good, outcomes, min(seconds[index] for index in usable))
 
 

@@ -25,6 +25,7 @@ from inspector_models.store.model_file import FORMAT, ModelInfo, open_model, rea
 from inspector_models.teaching.corrections import Corrections
 from inspector_models.teaching.examples import Example
 from inspector_models.teaching.taught import FrameCorrections, Taught
+from inspector_models.threads import map_on_threads
 
 # By the name in a model's file. Each is imported only when it is used.
 DETECTORS = {
@@ -141,7 +142,8 @@ class Detector(ABC):
         if self._shade is None:
             images = self.samples()
             whole = whole_frames(images) if images else []
-            frames = [self._shade_sample(images[index]) for index in whole[:: -(-len(whole) // _SHADE_IMAGES) or 1]]
+            spread = whole[:: -(-len(whole) // _SHADE_IMAGES) or 1]
+            frames = map_on_threads(self._shade_sample, [images[index] for index in spread])
             self._shade = ShadeReference.fit([frame for frame in frames if frame], 3 if self.colour_ else 1)
         return self._shade
 

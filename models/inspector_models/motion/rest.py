@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from inspector_models.motion.excerpts import Pixels, grey_middle, overlaps
+from inspector_models.motion.excerpts import STRIP_LENGTH, Pixels, grey_middle, overlaps
 from inspector_models.motion.shift import CREEP_PIXELS, measure_shift
 
 GRID, BLOCK = 8, 32  # blocks each way, and the pixels a side that are read of each
@@ -15,7 +15,7 @@ def is_same_piece(previous: Pixels, current: Pixels) -> bool:
 
     Plain goods, labels and parts in a fixture also look alike in each picture, but they have plain areas.
     """
-    shift = measure_shift(previous, current)
+    shift = measure_shift(*(grey_middle(pixels, STRIP_LENGTH, STRIP_LENGTH) for pixels in (previous, current)))
     if shift is None or max(map(abs, shift)) > CREEP_PIXELS:
         return False
     pair = overlaps(previous, current, round(shift[0]), round(shift[1]))
