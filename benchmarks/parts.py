@@ -30,7 +30,7 @@ class Peer:
     """AnomalyDINO's method (Damm et al., 2025): all 12 blocks at 448x448 in float32, and an exact nearest patch."""
 
     def __init__(self, images):
-        self.network = Network(merge_weights(read_pretrained(), blocks=12))
+        self.network = Network(merge_weights(read_pretrained(), blocks=12), blocks=(-1,))
         self.bank = np.concatenate([self.describe(image) for image in images])
 
     def describe(self, image):

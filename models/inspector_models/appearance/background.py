@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from inspector_models.appearance.images import Plane
 from inspector_models.appearance.neighbours import rows_of
+from inspector_models.appearance.weights import WIDTH
 
 LEAST_WEIGHT = 0.4  # on scores away from the part, so that a gross foreign body there still alarms
 _UPPER = 90  # the percentile of good images' peaks at which the background is compared with the part
@@ -40,6 +41,7 @@ class Background:
     def fit(cls, features: Sequence[Plane]) -> Self:
         """Splits the good images' patches in two by k-means, starting from those along the frame's sides."""
         patches = np.concatenate([rows_of(each) for each in features])
+        patches[:, WIDTH:] = 0  # the tones, by which a shadow would pass for the part
         inner = np.concatenate([np.pad(np.ones_like(each[1:-1, 1:-1, 0], bool), 1).ravel() for each in features])
         on_part = inner
         for _ in range(_STEPS):
@@ -64,7 +66,7 @@ class Background:
         ]
         on_part, around = np.percentile(peaks, _UPPER, axis=0)
         return (
-            replace(self, weight=float(np.clip(on_part / around, LEAST_WEIGHT, self.weight)))
+            replace(self, weight=min(max(float(on_part / around), LEAST_WEIGHT), self.weight))
             if around > on_part
             else self
         )

@@ -19,6 +19,10 @@ _BLACK, _CLIPPED = 15, 250  # grey levels
 _COLOURED = 1.0  # grey levels; good images with less colour are as good as grey
 _MEDIAN_SQUARE = 0.455  # of a standard normal variable
 _NOISE_MARGIN = 1.2  # on its variance, since resizing leaves noise uneven, with a longer tail
+_SECOND_DIFFERENCES = [
+    np.array(kernel, np.float32)
+    for kernel in ([[1, -2, 1]], [[1], [-2], [1]], np.diag([1, -2, 1]), np.diag([1, -2, 1])[::-1])
+]
 
 GROUPS = 12  # of like patches, such as belt, rim and print
 _STEADY = 0.5  # a group is required if every good image has this much of its median share,
@@ -27,13 +31,14 @@ _MISSING = 0.1  # of the least share in a good image
 
 
 class Look(NamedTuple):
-    """An image in six numbers."""
+    """An image in seven numbers."""
 
     brightness: float
     contrast: float  # relative to the brightness
     sharpness: float  # the steepness of its strongest edges, relative to that at a quarter of the size
     clean_sharpness: float  # the same without the sensor's noise, which a defocused frame has too
     coarse_sharpness: float  # the steepness at half the size, where noise is weak, relative to the brightness
+    even_sharpness: float  # of the whole frame in its softest direction, so motion counts and a few sharp dots do not
     colourfulness: float  # the mean difference between a pixel's channels, in grey levels
 
     @property
@@ -50,7 +55,14 @@ class Look(NamedTuple):
         (fine, clean), (middle, _), (coarse, _) = map(_steepness, (full, half, quarter))
         contrast, coarse = float(quarter.std()) / brightness, coarse + 1e-3
         colourfulness = float(cv2.absdiff(image[::8, ::8, 1:], image[::8, ::8, :2]).mean())
-        return cls(brightness, contrast, fine / coarse, clean / coarse, middle / brightness, colourfulness)
+        even = float((_curvatures(half) / _curvatures(np.asarray(cv2.pyrDown(quarter), np.float32))).min())
+        return cls(brightness, contrast, fine / coarse, clean / coarse, middle / brightness, even, colourfulness)
+
+
+def _curvatures(plane: Plane) -> NDArray[np.float64]:
+    """The mean size of the second difference: across, down, and along each diagonal."""
+    sums = [cv2.norm(cv2.filter2D(plane, -1, kernel), cv2.NORM_L1) for kernel in _SECOND_DIFFERENCES]
+    return np.asarray(np.divide(sums, plane.size) + 1e-3)
 
 
 def _steepness(plane: Plane) -> tuple[float, float]:
@@ -94,14 +106,16 @@ class Envelope:
                 "the frame is grey, but the model was trained in colour: take frames in colour, or train on grey ones"
             )
         if look.coarse_sharpness > high.coarse_sharpness:
-            return None  # a soft stain on a plain surface lowers the other two, but defocus adds no edges
+            return None  # a soft stain on a plain surface lowers the other measures, but defocus adds no edges
         # A blank label is as soft at half the size, so that measure counts only where noise may hide the truth.
         if (
             look.sharpness < _SOFTER * low.sharpness
+            or look.even_sharpness < _SOFTER * low.even_sharpness
             or (not low.is_noisy and look.clean_sharpness < _SOFTER * low.clean_sharpness)
             or (look.is_noisy and look.coarse_sharpness < _SOFTER * low.coarse_sharpness)
         ):
-            return "the frame is defocused"
+            is_noisier = look.is_noisy and not low.is_noisy
+            return "the frame is defocused, or too noisy" if is_noisier else "the frame is defocused"
         return None
 
 

@@ -8,16 +8,22 @@ import cv2
 import numpy as np
 
 from inspector_models.appearance.background import LEAST_WEIGHT, Background
+from inspector_models.appearance.comparison import Example, changed_patches
 from inspector_models.appearance.completeness import Completeness
 from inspector_models.appearance.envelope import Contents, Envelope, Look
+from inspector_models.appearance.features import FEATURES, describe, position_axes
 from inspector_models.appearance.images import Image, Plane, for_network
 from inspector_models.appearance.model import Model
 from inspector_models.appearance.network import Network
 from inspector_models.appearance.painting import paint_defects
-from inspector_models.appearance.patch_model import Example, PatchModel, changed_patches
+from inspector_models.appearance.patch_model import PatchModel
 from inspector_models.appearance.reference import Reference
-from inspector_models.appearance.thresholds import TIGHT_PIXEL_THRESHOLD, patch_threshold, pixel_threshold
-from inspector_models.appearance.weights import WIDTH
+from inspector_models.appearance.thresholds import (
+    TIGHT_PIXEL_THRESHOLD,
+    line_threshold,
+    patch_threshold,
+    pixel_threshold,
+)
 from inspector_models.errors import ModelError
 from inspector_models.false_alarms import Tail
 
@@ -44,10 +50,10 @@ def fit_model(
     usable = [index for index in range(len(images)) if index not in suspects]
 
     @cache
-    def described(coarse: bool) -> tuple[dict[int, Plane], list[Example]]:
+    def described(coarse: bool) -> tuple[dict[int, Plane], list[Example], Plane]:
         small = {index: for_network(images[index], coarse) for index in usable}
-        features = {index: network.describe_blended(image) for index, image in small.items()}
-        return features, _painted_examples(small, network)
+        features = {index: describe(network, image) for index, image in small.items()}
+        return features, _painted_examples(small, network), position_axes(network, small[usable[0]].shape)
 
     def peak(scores: Plane) -> float:
         return float(
@@ -61,25 +67,29 @@ def fit_model(
     def fit_on(kept: list[int]) -> tuple[Model, dict[int, float]]:
         """The model of these images, and the score of each against the others."""
         reference, deviations = Reference.fit([images[index] for index in kept]) or (None, [None] * len(kept))
-        pixel_peaks = np.array([0 if each is None else peak(each) for each in deviations])
+        pixel_peaks = np.array([0 if each is None else peak(each.spots) for each in deviations])
         always_aligns = reference is not None and reference.always_aligns
         on_pixels = pixel_threshold(pixel_peaks[pixel_peaks > 0] if pixel_peaks.any() else pixel_peaks, always_aligns)
         backed = always_aligns and on_pixels <= TIGHT_PIXEL_THRESHOLD
+        if reference and backed:
+            line_peaks = np.array([peak(each.lines) for each in deviations if each])
+            reference.line_weight = on_pixels / line_threshold(line_peaks)
+            pixel_peaks = np.maximum(pixel_peaks, line_peaks * reference.line_weight)
 
-        features, examples = described(backed)
+        features, examples, positions = described(backed)
         good = [features[index] for index in kept]
         own = [each._replace(source=kept.index(each.source)) for each in examples if each.source in kept]
-        background = Background.fit(good) if inside is None else Background.none(WIDTH)  # a mask says what counts
+        background = Background.fit(good) if inside is None else Background.none(FEATURES)  # a mask decides
         if backed:  # the aligned comparison sees the background in full, and the network has stray peaks in its corners
             background = replace(background, weight=LEAST_WEIGHT)
-        patches, patch_scores, painted_scores = PatchModel.fit(good, own, background)
+        patches, patch_scores, painted_scores = PatchModel.fit(good, own, background, positions)
         patch_peaks = np.array([peak(scores) for scores in patch_scores])
         painted = [each for example, scores in zip(own, painted_scores, strict=True) for each in example.peaks(scores)]
         on_patches = patch_threshold(patch_peaks, painted, backed)
 
         envelope = Envelope.fit([looks[index] for index in kept])
-        points = [patches.bank.project(each) for each in good]
-        contents, completeness = Contents.fit(points), None
+        points = list(map(patches.points, good))
+        contents, completeness = Contents.fit([each.placed for each in points]), None
         if background.exists and not backed:
             completeness = Completeness.fit(points, list(map(background.on_part, good)))
         scores = np.maximum(patch_peaks / on_patches, pixel_peaks / on_pixels)
@@ -101,6 +111,6 @@ def _painted_examples(images: dict[int, Image], network: Network) -> list[Exampl
     random, examples = np.random.default_rng(0), []
     for source in np.resize(list(images), _PAINTED_IMAGES).tolist():
         painted = paint_defects(images[source], random)
-        features = network.describe_blended(painted)
+        features = describe(network, painted)
         examples.append(Example(source, features, changed_patches(images[source], painted, features.shape)))
     return examples

@@ -33,6 +33,11 @@ class Moments(NamedTuple):
         patches, *sums = (np.sum(values, axis=0) for values in zip(*parts, strict=True))
         return cls(1, *(each / max(patches, 1) for each in sums))
 
+    def mapped(self, matrix: Plane) -> Self:
+        """The moments of features @ matrix."""
+        products, residual_products = (matrix.T @ each @ matrix for each in (self.products, self.residual_products))
+        return self._replace(features=self.features @ matrix, products=products, residual_products=residual_products)
+
 
 def fit_novelty(good: Moments, painted: Moments) -> Plane:
     """The matrix W for which |residual @ W| is the novelty.

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from inspector_models.appearance.completeness import Completeness
 from inspector_models.appearance.envelope import Contents, Envelope, Look
+from inspector_models.appearance.features import describe
 from inspector_models.appearance.images import Image, Plane, for_network
 from inspector_models.appearance.network import Network
 from inspector_models.appearance.patch_model import PatchModel
 from inspector_models.appearance.reference import Reference
 from inspector_models.appearance.score_map import score_map
+from inspector_models.appearance.weights import WIDTH
 from inspector_models.detector import Lap
 from inspector_models.errors import ModelError
 from inspector_models.false_alarms import Tail
@@ -44,17 +46,20 @@ class Model:
         lap: Lap = lambda _stage: None,
         rescore: Callable[[Plane, Plane], Plane] = lambda _, scores: scores,
     ) -> Judgement:
-        """Judge an image as `for_detail` gives it. Raises ModelError if it is black, blank or defocused."""
+        """Judge an image as `for_detail` gives it. Raises ModelError if it is black, blank, defocused or empty."""
         if fault := self.envelope.fault(Look.of(image)):
             raise ModelError(fault)
         lap("exposure and focus")
-        features = self.network.describe_blended(for_network(image, self.coarse))
+        features = describe(self.network, for_network(image, self.coarse))
         lap("network")
-        patch_scores = rescore(features, self.patches.score(features) / (self.patch_threshold * self.threshold))
-        points = self.patches.bank.project(features)
-        missing = self.contents.fault(points)
-        if self.completeness and not missing:
-            missing = self.completeness.fault(points, self.patches.background.on_part(features))
+        patch_scores, points = self.patches.score(features) / self.patch_threshold, self.patches.points(features)
+        if self.completeness:
+            on_part = self.patches.background.on_part(features)
+            if self.completeness.is_absent(on_part):
+                raise ModelError("the part is absent")
+            patch_scores = self.completeness.with_missing(patch_scores, points, on_part)
+        patch_scores = rescore(features[..., :WIDTH], patch_scores / self.threshold)
+        missing = self.contents.fault(points.placed)
         lap("nearest good patches")
         deviations = None
         if self.reference is not None:

@@ -25,6 +25,18 @@ def whitener(covariance: NDArray[np.floating], shrinkage: float) -> Plane:
     return np.linalg.inv(lower).T.astype(np.float32)
 
 
+def _varied(points: Plane, count: int) -> list[int]:
+    """The indices of the most central of `points`, and then each time of the one farthest from all that are chosen."""
+    lengths = np.vecdot(points, points)
+    squares = lengths[:, None] + lengths - 2 * points @ points.T
+    chosen = [int(squares.sum(axis=1).argmin())]
+    nearest = squares[chosen[0]]
+    while len(chosen) < count:
+        chosen.append(int(nearest.argmax()))
+        nearest = np.minimum(nearest, squares[chosen[-1]])
+    return chosen
+
+
 @dataclass
 class PatchBank:
     """The patches of the good images."""
@@ -41,15 +53,21 @@ class PatchBank:
         self._keys = np.dstack([points, -0.5 * (points**2).sum(axis=2)]).swapaxes(1, 2).copy()
 
     @classmethod
-    def fit(cls, features: Sequence[Plane]) -> Self:
-        """From each good image's features. An image with fewer patches than the others repeats some."""
+    def fit(cls, features: Sequence[Plane], searched: Plane, kept_share: float = 1) -> Self:
+        """From each good image's features. Neighbours are sought by features @ searched.
+
+        Of each image the most varied `kept_share` is kept. An image with fewer patches than the others repeats some.
+        """
         count = max(len(rows_of(each)) for each in features)
         patches = np.stack([np.resize(each, (count, each.shape[-1])) for each in features])
         centre = patches.mean(axis=(0, 1))
         patches -= centre
+        covariance = searched.T @ (rows_of(patches).T @ rows_of(patches)) @ searched
+        axes = searched @ np.linalg.eigh(covariance)[1][:, -SEARCH_AXES:]
+        if kept_share < 1:
+            patches = np.stack([each[_varied(each @ axes, round(kept_share * count))] for each in patches])
         step = np.maximum(np.abs(patches).max(axis=(0, 1)), 1e-6) / 127
-        axes = np.linalg.eigh(rows_of(patches).T @ rows_of(patches))[1][:, -SEARCH_AXES:]
-        return cls(np.rint(patches / step).astype(np.int8), centre, step, np.ascontiguousarray(axes, np.float32))
+        return cls(np.rint(patches / step).astype(np.int8), centre, step, axes)
 
     def project(self, features: Plane) -> Plane:
         """Each patch's place along the search axes."""

@@ -13,7 +13,7 @@ from inspector_models.appearance.images import Image, Plane
 from inspector_models.appearance.weights import PATCH, WIDTH, Weights, merge_weights, quantise
 
 BLOCKS = 8  # of 12. The later ones cost time, and did not find more
-BLENDED_BLOCK = -3  # counted from the last, which is -1. It sees more of the texture, and the last more of the shape
+OUTPUT_BLOCKS = (-1, -3)  # counted from the last. That one sees more of the shape, and the other more of the texture
 _HEADS = 6
 _SHAPES_KEPT = 4  # of images, whose offsets are kept
 _FUSED = "com.microsoft"  # the domain of ONNX Runtime's own operators
@@ -26,15 +26,17 @@ class _Graph:
         self._weights, self._nodes, self._used = weights, list[Any](), set[str]()
         self.layer_inputs: dict[str, str] = {}
         tokens = self._node("Add", self._node("MatMul", "patches", "patch.weight"), "offsets")
-        after_blocks = []
+        self._after_blocks = []
         for block in range(sum(name.endswith(".qkv.weight") for name in weights)):
             qkv = self._multiple("Split", [self._layer(f"{block}.qkv", tokens)], 3, axis=2, num_outputs=3)
             attended = self._node("MultiHeadAttention", *qkv, num_heads=_HEADS, domain=_FUSED)
             tokens = self._node("Add", tokens, self._layer(f"{block}.mix", attended))
             hidden = self._node("Gelu", self._layer(f"{block}.up", tokens), domain=_FUSED)
             tokens = self._node("Add", tokens, self._layer(f"{block}.down", hidden))
-            after_blocks.append(tokens)
-        self.outputs = [self._scaled("output", after_blocks[block]) for block in (-1, BLENDED_BLOCK)]
+            self._after_blocks.append(tokens)
+
+    def output(self, block: int) -> str:
+        return self._scaled("output", self._after_blocks[block])
 
     def session(self, outputs: list[str]) -> Any:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this once, as it loads
@@ -104,15 +106,15 @@ def _offsets(weights: Weights, rows: int, columns: int) -> Plane:
 class Network:
     """Describes each 14x14 patch of an image. Safe to call from several threads at once."""
 
-    def __init__(self, weights: Weights) -> None:
-        self.weights = weights
+    def __init__(self, weights: Weights, blocks: tuple[int, ...] = OUTPUT_BLOCKS) -> None:
+        self.weights, self._blocks = weights, blocks
         graph = _Graph(weights)
-        self._session = graph.session(graph.outputs)
+        self._session = graph.session(list(map(graph.output, blocks)))
         self._offsets = lru_cache(_SHAPES_KEPT)(partial(_offsets, weights))
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Weights]]:
+    def __reduce__(self) -> tuple[type[Self], tuple[Weights, tuple[int, ...]]]:
         """A session cannot be sent to another process, so there it is built again."""
-        return type(self), (self.weights,)
+        return type(self), (self.weights, self._blocks)
 
     @classmethod
     def quantised(cls, published: Mapping[str, NDArray[np.float32]], example: Image) -> Self:
@@ -126,15 +128,10 @@ class Network:
         return cls(quantise(weights, peaks))
 
     def describe(self, image: Image) -> Plane:
-        """Features of unit length, (rows, columns, WIDTH), of a BGR image whose sides are multiples of `PATCH`."""
-        return self._run(image)[0]
+        """The features, (rows, columns, WIDTH), of a BGR image whose sides are multiples of `PATCH`.
 
-    def describe_blended(self, image: Image) -> Plane:
-        """The mean of those features and of `BLENDED_BLOCK`'s. It finds more defects than either alone."""
-        last, earlier = self._run(image)
-        return np.asarray((last + earlier) / 2, np.float32)
-
-    def _run(self, image: Image) -> list[Plane]:
-        outputs = self._session.run(None, _inputs(image, self._offsets))
-        grids = [each[0, 1:].reshape(image.shape[0] // PATCH, -1, WIDTH) for each in outputs]
-        return [grid / np.sqrt(np.vecdot(grid, grid))[..., None] for grid in grids]
+        They are the mean of the chosen blocks' outputs, each scaled to unit length.
+        """
+        outputs = np.concatenate(self._session.run(None, _inputs(image, self._offsets)))[:, 1:]
+        outputs /= np.sqrt(np.vecdot(outputs, outputs))[..., None]
+        return np.asarray(outputs.mean(axis=0).reshape(image.shape[0] // PATCH, -1, WIDTH), np.float32)

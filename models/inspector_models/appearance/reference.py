@@ -2,24 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 
 from inspector_models.appearance.alignment import Aligner, Matrix
+from inspector_models.appearance.hairlines import line_strength, thin_detail
 from inspector_models.appearance.images import Image, Plane, blurred, grey, resized, stretched
 
 MIN_LIKENESS = 0.75  # of a good part's edges to the reference's; under it the part has not been aligned
 _ALIGNED_SHARE = 0.9  # of the good images must align
 _REFERENCE_TRIES = 3
 _FINE_BLUR, _COARSE_BLUR = 1.0, 1.5  # pixels; the coarse view is of half the size
-_LEAST_SPREAD = 0.015  # of the part's bright level, added to each pixel's tolerance
+_LEAST_SPREADS = (0.015, 0.015, 0.0005)  # of the part's bright level, added to each pixel's tolerance in each view
+_DARK_LEVEL = 33  # grey levels added to that bright level, since a dark part has noise too
 _SPREAD_BLUR = 1.5  # pixels over which variances are pooled, since twenty images give only a rough one
 _SEEN_SHARE = 0.6  # of the good images must show a pixel, or it is not compared
 _BORDER = 4  # pixels along the frame's sides, where filters see what is not there
 
-Views = tuple[Plane, Plane]  # brightness; and blue, green and red at half the size
+Views = tuple[Plane, Plane, Plane]  # brightness; and at half the size, blue, green and red; and thin detail
+
+
+class Deviations(NamedTuple):
+    """How far each pixel lies from the good parts' mean, in tolerances."""
+
+    spots: Plane
+    lines: Plane
 
 
 def _views(image: Image, matrix: Matrix, target: Plane) -> tuple[Views, Views]:
@@ -36,20 +45,26 @@ def _views(image: Image, matrix: Matrix, target: Plane) -> tuple[Views, Views]:
     seen, wanted = (each[::8, ::8][shown[::8, ::8] > 0] for each in (fine, target))
     bright = wanted >= wanted.mean() if wanted.size else wanted.astype(bool)
     gain = float(np.median((wanted[bright] + 1) / (seen[bright] + 1)).clip(0.5, 2)) if bright.any() else 1.0
-    return (fine * gain, coarse * gain), (shown, shown[::2, ::2, None])
+    fine, half_shown = fine * gain, shown[::2, ::2]
+    return (fine, coarse * gain, thin_detail(fine)), (shown, half_shown[..., None], half_shown)
 
 
-def _tolerance(variance: Plane, enough: Plane, target: Plane) -> Plane:
+def _tolerance(variance: Plane, enough: Plane, least: float) -> Plane:
     """One over each pixel's tolerance, and 0 where too few images show it."""
     spread = np.sqrt(np.maximum(blurred(np.maximum(variance, 0), _SPREAD_BLUR), variance))
-    return np.asarray(enough / (spread + _LEAST_SPREAD * np.percentile(target[::4, ::4], 95) + 0.5), np.float32)
+    return np.asarray(enough / (spread + least), np.float32)
 
 
-def _deviation(views: Views, shown: Views, means: Sequence[Plane], weights: Sequence[Plane]) -> Plane:
+def _spots(views: Views, shown: Views, means: Sequence[Plane], weights: Sequence[Plane]) -> Plane:
     """Each pixel's largest difference from the mean, in tolerances."""
-    fine, coarse = (cv2.absdiff(view, mean) * weight for view, mean, weight in zip(views, means, weights, strict=True))
+    fine, coarse = (cv2.absdiff(views[view], means[view]) * weights[view] for view in range(2))
     colour = np.maximum(np.maximum(coarse[..., 0], coarse[..., 1]), coarse[..., 2])
     return np.asarray(np.maximum(blurred(fine, _FINE_BLUR), stretched(colour, fine.shape)) * shown[0], np.float32)
+
+
+def _lines(views: Views, shown: Views, means: Sequence[Plane], weights: Sequence[Plane]) -> Plane:
+    """The same, as a mean along a line."""
+    return stretched(line_strength((views[2] - means[2]) * weights[2] * shown[2]), shown[0].shape) * shown[0]
 
 
 @dataclass
@@ -57,18 +72,17 @@ class Reference:
     """The good part, pixel by pixel."""
 
     target: Plane  # the grey image to which parts are aligned
-    fine_mean: Plane
-    coarse_mean: Plane
-    fine_weight: Plane  # one over the tolerance
-    coarse_weight: Plane
+    means: Sequence[Plane]  # of each view
+    weights: Sequence[Plane]  # one over the tolerance
     always_aligns: bool  # if a good image did not, then failing to align is no sign of a defect
+    line_weight: float = 0  # on lines, which gives them the threshold of spots; 0 where parts are too unlike
     _aligner: Aligner = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         self._aligner = Aligner(self.target)
 
     @classmethod
-    def fit(cls, images: Sequence[Image]) -> tuple[Self, list[Plane | None]] | None:
+    def fit(cls, images: Sequence[Image]) -> tuple[Self, list[Deviations | None]] | None:
         """The reference, and each image's deviation from the others, where it aligns. None if too few align."""
         if (found := _align(images)) is None:
             return None
@@ -79,8 +93,9 @@ class Reference:
         # For each view: how many images show each pixel, and the sum of their values and of their squares.
         sums = [
             [sum(views[view] ** power * shown[view] for views, shown in aligned.values()) for power in range(3)]
-            for view in range(2)
+            for view in range(len(_LEAST_SPREADS))
         ]
+        bright = float(np.percentile(target[::4, ::4], 95)) + _DARK_LEVEL
 
         def statistics(without: int | None) -> tuple[list[Plane], list[Plane]]:
             means, weights = [], []
@@ -91,17 +106,16 @@ class Reference:
                 )
                 means.append(mean := np.asarray(total / np.maximum(count, 1), np.float32))
                 variance = np.asarray((squares - total * mean) / np.maximum(count - 1, 1), np.float32)
-                weights.append(
-                    _tolerance(variance, np.asarray(count >= _SEEN_SHARE * len(aligned), np.float32), target)
-                )
+                enough = np.asarray(count >= _SEEN_SHARE * len(aligned), np.float32)
+                weights.append(_tolerance(variance, enough, _LEAST_SPREADS[view] * bright))
             return means, weights
 
-        held_out = [
-            _to_frame(_deviation(*aligned[index], *statistics(index)), poses[index], image) if index in poses else None
-            for index, image in enumerate(images)
-        ]
-        means, weights = statistics(None)
-        return cls(target, means[0], means[1], weights[0], weights[1], len(poses) == len(images)), held_out
+        def held_out(index: int) -> Deviations:
+            compared = (*aligned[index], *statistics(index))
+            return Deviations(*(_to_frame(each(*compared), poses[index], images[index]) for each in (_spots, _lines)))
+
+        deviations = [held_out(index) if index in poses else None for index in range(len(images))]
+        return cls(target, *statistics(None), len(poses) == len(images)), deviations
 
     def compare(self, image: Image) -> Plane:
         """The deviation of each pixel of `image`, in tolerances."""
@@ -109,8 +123,11 @@ class Reference:
         matrix, likeness = self._aligner.locate(grey(sized))
         if likeness < MIN_LIKENESS and not self.always_aligns:
             return np.zeros(image.shape[:2], np.float32)
-        means, weights = (self.fine_mean, self.coarse_mean), (self.fine_weight, self.coarse_weight)
-        return _to_frame(_deviation(*_views(sized, matrix, self.target), means, weights), matrix, image)
+        compared = (*_views(sized, matrix, self.target), self.means, self.weights)
+        deviations = _spots(*compared)
+        if self.line_weight:
+            deviations = np.maximum(deviations, _lines(*compared) * self.line_weight)
+        return _to_frame(deviations, matrix, image)
 
 
 def _to_frame(deviation: Plane, matrix: Matrix, image: Image) -> Plane:

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from inspector_models.appearance.images import Plane, stretched
 
@@ -27,6 +28,12 @@ def _without_spill(scores: Plane) -> Plane:
     return np.asarray(scores - spill * (peak - scores) / max(peak - median, 1), np.float32)
 
 
+def _joined_to_alarms(deviations: Plane) -> NDArray[np.bool_]:
+    """The pixels over half the threshold that touch, through others like them, one over the threshold."""
+    count, labels = cv2.connectedComponents((deviations > 1 / 2).view(np.uint8))
+    return np.asarray((np.bincount(labels[deviations > 1], minlength=count) > 0).take(np.asarray(labels, np.intp)))
+
+
 def score_map(patch_scores: Plane, deviations: Plane | None, shape: tuple[int, ...]) -> Plane:
     """A map of `shape` with the peaks of both inputs, in all of which 1 is the threshold.
 
@@ -43,5 +50,5 @@ def score_map(patch_scores: Plane, deviations: Plane | None, shape: tuple[int, .
         side = 2 * round(len(_REACH) / 2 * shape[0] / len(patch_scores)) + 1
         nearby = np.asarray(cv2.dilate(deviations, np.ones((side, side), np.uint8)), np.float32)
         outlined = np.maximum(peaks, nearby) * _flat_topped(deviations, nearby, _PIXEL_TOP)
-        scores = np.where(nearby > 1, np.where(deviations > 1 / 2, outlined, 0), scores)
+        scores = np.where(nearby > 1, np.where(_joined_to_alarms(deviations), outlined, 0), scores)
     return np.asarray(np.maximum(scores, deviations), np.float32)

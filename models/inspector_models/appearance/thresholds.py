@@ -19,6 +19,8 @@ _PIXEL_MARGIN = 2.0  # times the median peak, at least
 _LOOSE_FIT = 1.5  # times more where some good images did not align, since others will then align only roughly
 _LEAST_PIXEL_THRESHOLD = 3.0  # tolerances
 TIGHT_PIXEL_THRESHOLD = 4.5
+_LINE_MARGIN = 1.8  # times the median peak, at least. A mean along a line varies less than one pixel does
+_LEAST_LINE_THRESHOLD = 2.0  # tolerances
 
 
 def _spread(peaks: ArrayLike) -> float:
@@ -42,7 +44,14 @@ def patch_threshold(peaks: ArrayLike, painted: Sequence[float], backed: bool) ->
 
 def pixel_threshold(peaks: ArrayLike, always_aligns: bool) -> float:
     """The threshold on the aligned comparison's deviations."""
-    margin = max(np.exp(_PIXEL_SPREADS * _spread(np.log(np.asarray(peaks) + 1e-3))), _PIXEL_MARGIN)
-    return max(
-        float(np.median(np.asarray(peaks)) * margin * (1 if always_aligns else _LOOSE_FIT)), _LEAST_PIXEL_THRESHOLD
-    )
+    return max(_above(peaks, _PIXEL_MARGIN) * (1 if always_aligns else _LOOSE_FIT), _LEAST_PIXEL_THRESHOLD)
+
+
+def line_threshold(peaks: ArrayLike) -> float:
+    """The threshold on those deviations' means along lines."""
+    return max(_above(peaks, _LINE_MARGIN), _LEAST_LINE_THRESHOLD)
+
+
+def _above(peaks: ArrayLike, least_margin: float) -> float:
+    margin = np.exp(_PIXEL_SPREADS * _spread(np.log(np.asarray(peaks) + 1e-3)))
+    return float(np.median(np.asarray(peaks)) * max(margin, least_margin))

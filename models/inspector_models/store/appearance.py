@@ -8,14 +8,26 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from inspector_models.appearance import alignment, envelope, images, neighbours, patch_model, reference
+from inspector_models.appearance import (
+    alignment,
+    envelope,
+    features,
+    hairlines,
+    images,
+    neighbours,
+    patch_model,
+    reference,
+)
 from inspector_models.appearance.background import LEAST_WEIGHT, Background
-from inspector_models.appearance.completeness import EXEMPLARS, Completeness
+from inspector_models.appearance.comparison import Comparison
+from inspector_models.appearance.completeness import Completeness
 from inspector_models.appearance.envelope import GROUPS, Contents, Envelope
+from inspector_models.appearance.features import FEATURES
+from inspector_models.appearance.missing_pieces import EXEMPLARS, Exemplars
 from inspector_models.appearance.model import Model
 from inspector_models.appearance.neighbours import SEARCH_AXES, PatchBank
-from inspector_models.appearance.network import BLENDED_BLOCK, BLOCKS, Network
-from inspector_models.appearance.patch_model import PatchModel
+from inspector_models.appearance.network import BLOCKS, OUTPUT_BLOCKS, Network
+from inspector_models.appearance.patch_model import MEASURES, PatchModel
 from inspector_models.appearance.pretrained import REPOSITORY
 from inspector_models.appearance.reference import Reference
 from inspector_models.appearance.weights import LAYERS, MAX_WEIGHT, NORMALISED, PATCH, POSITIONS, WIDTH
@@ -49,35 +61,41 @@ def _network_fields() -> dict[str, ArraySpec]:
     return fields
 
 
+def _comparison_fields(kept: str) -> dict[str, ArraySpec]:
+    return {
+        "codes": ArraySpec(np.int8, ("images", kept, FEATURES)),
+        "centre": _floats(FEATURES),
+        "step": _floats(FEATURES, low=0),
+        "axes": _floats(FEATURES, SEARCH_AXES),
+        "novelty": _floats(FEATURES, FEATURES),
+        "damage": _floats(FEATURES + 1),
+    }
+
+
+_EXEMPLAR_FIELDS = {
+    "sought": _floats(EXEMPLARS, "sought", SEARCH_AXES),
+    "places": _floats(EXEMPLARS, "sought", 2, low=0),
+    "weights": _floats(EXEMPLARS, "sought", low=0),
+}
+
 # For each group of arrays: the stored names, and what each array must be. They are listed in the order in which the
 # group's class takes them. Stored names never change; attributes may.
 FIELDS = {
     "network": _network_fields(),
     "envelope": dict.fromkeys(("low", "high"), ArraySpec(np.float64, (len(envelope.Look._fields),), 0, 1e9)),
-    "bank": {
-        "codes": ArraySpec(np.int8, ("images", "patches", WIDTH)),
-        "centre": _floats(WIDTH),
-        "step": _floats(WIDTH, low=0),
-        "axes": _floats(WIDTH, SEARCH_AXES),
-    },
+    "patches": _comparison_fields("patches"),
+    "areas": _comparison_fields("areas"),
     "background": {
-        "direction": _floats(WIDTH),
+        "direction": _floats(FEATURES),
         "offset": _floats(),
         "pieces": ArraySpec(np.int64, (), 1),
         "weight": ArraySpec(np.float64, (), LEAST_WEIGHT, 1),
     },
-    "patches": {
-        "novelty": _floats(WIDTH, WIDTH),
-        "damage": _floats(WIDTH + 1),
-        "usual": _floats(2),
-        "span": _floats(2, low=POSITIVE),
-    },
+    "measures": {"usual": _floats(MEASURES), "span": _floats(MEASURES, low=POSITIVE)},
     "contents": {"centres": _floats(GROUPS, SEARCH_AXES), "least": _floats(GROUPS, low=0)},
-    "completeness": {
-        "sought": _floats(EXEMPLARS, "sought", SEARCH_AXES),
-        "weights": _floats(EXEMPLARS, "sought", low=0),
-        "areas": _floats(2, low=0),
-    },
+    "in_place": _EXEMPLAR_FIELDS,
+    "anywhere": _EXEMPLAR_FIELDS,
+    "completeness": {"areas": _floats(2, low=0)},
     "tail": {
         "start": ArraySpec(np.float64, (), -1e6, 1e6),
         "share": ArraySpec(np.float64, (), POSITIVE, 1),
@@ -88,8 +106,10 @@ FIELDS = {
         "target": _floats("rows", "columns", low=0),
         "fine_mean": _floats("rows", "columns", low=0),
         "coarse_mean": _floats("half rows", "half columns", 3, low=0),
+        "thin_mean": _floats("half rows", "half columns"),
         "fine_weight": _floats("rows", "columns", low=0),
         "coarse_weight": _floats("half rows", "half columns", 3, low=0),
+        "thin_weight": _floats("half rows", "half columns", low=0),
     },
 }
 
@@ -103,20 +123,23 @@ class _Header(BaseModel):
     completeness: bool = False
     aligned: bool
     always_aligns: bool
+    line_weight: float = Field(0, ge=0, lt=1e6)
     constants: dict[str, Any]
 
 
 def constants() -> dict[str, Any]:
     """The tuned constants that give the learnt numbers their meaning. A change to one needs a migration."""
     return {
-        "network": (REPOSITORY, BLOCKS, BLENDED_BLOCK),
+        "network": (REPOSITORY, BLOCKS, OUTPUT_BLOCKS),
         "patches": (images.PATCHES, images.COARSE_PATCHES),
         "detail_pixels": images.DETAIL_PIXELS,
         "neighbours": neighbours.NEIGHBOURS,
-        "patch_blur": (patch_model._NOVELTY_BLUR, patch_model._DAMAGE_BLUR),
+        "patch_blur": patch_model._BLURS,
+        "tones": (features._SPOT_BLURS, features._DARK),
         "patch_shares": patch_model._SHARES.tolist(),
         "exemplars": EXEMPLARS,
         "pixel_blur": (reference._FINE_BLUR, reference._COARSE_BLUR),
+        "lines": (hairlines._SURROUNDINGS, hairlines._LENGTH, hairlines._DIRECTIONS, hairlines._MOST),
         "alignment": (alignment._FIT_PIXELS, alignment._FIT_POINTS),
         "looks": envelope.Look._fields,
     }
@@ -128,28 +151,30 @@ def _checked(group: str, arrays: Mapping[str, Any] | Archive, sizes: dict[str, i
     }
 
 
+def _comparison_arrays(comparison: Comparison) -> list[NDArray[Any]]:
+    bank = comparison.bank
+    return [bank.codes, bank.centre, bank.step, bank.axes, comparison.novelty_matrix, comparison.damage_weights]
+
+
 def encode(model: Model) -> tuple[dict[str, Any], Arrays]:
     """The header entries and the arrays that store `model`. They are checked, so that what is written will open."""
-    patches, bank, background, pixels = model.patches, model.patches.bank, model.patches.background, model.reference
+    patches, background, pixels = model.patches, model.patches.background, model.reference
     groups: dict[str, list[Any]] = {
         "network": [model.network.weights[name] for name in FIELDS["network"]],
         "envelope": [model.envelope.low, model.envelope.high],
-        "bank": [bank.codes, bank.centre, bank.step, bank.axes],
+        "patches": _comparison_arrays(patches.patches),
+        "areas": _comparison_arrays(patches.areas),
         "background": [background.direction, background.offset, background.pieces, background.weight],
-        "patches": [patches.novelty_matrix, patches.damage_weights, patches.usual, patches.span],
+        "measures": [patches.usual, patches.span],
         "contents": [model.contents.centres, model.contents.least],
         "tail": [model.tail.start, model.tail.share, model.tail.length, model.tail.frames],
     }
-    if model.completeness:
-        groups["completeness"] = [model.completeness.sought, model.completeness.weights, model.completeness.areas]
+    if whole := model.completeness:
+        groups["completeness"] = [whole.areas]
+        for group, exemplars in (("in_place", whole.in_place), ("anywhere", whole.anywhere)):
+            groups[group] = [exemplars.sought, exemplars.places, exemplars.weights]
     if pixels:
-        groups["reference"] = [
-            pixels.target,
-            pixels.fine_mean,
-            pixels.coarse_mean,
-            pixels.fine_weight,
-            pixels.coarse_weight,
-        ]
+        groups["reference"] = [pixels.target, *pixels.means, *pixels.weights]
     arrays = {
         f"{group}.{name}": array
         for group, values in groups.items()
@@ -166,6 +191,7 @@ def encode(model: Model) -> tuple[dict[str, Any], Arrays]:
             completeness=model.completeness is not None,
             aligned=pixels is not None,
             always_aligns=pixels is not None and pixels.always_aligns,
+            line_weight=pixels.line_weight if pixels else 0,
             constants=constants(),
         )
     except ValueError as error:
@@ -182,14 +208,21 @@ def decode(archive: Archive, path: str | Path) -> Model:
     def read(group: str) -> list[Any]:
         return list(_checked(group, archive, sizes).values())
 
+    def comparison(group: str) -> Comparison:
+        *bank, novelty, damage = read(group)
+        return Comparison(PatchBank(*bank), novelty, damage)
+
     pixels = None
     if header.aligned:
-        arguments: list[Any] = [*read("reference"), header.always_aligns]
+        target, *views = read("reference")
         rows, columns = sizes["rows"], sizes["columns"]
         halves = (sizes["half rows"], sizes["half columns"]) == (-(-rows // 2), -(-columns // 2))
         if not halves or min(rows, columns) < images.MIN_SIDE:
             raise ValueError("the sizes of its reference images do not fit")
-        pixels = Reference(*arguments)
+        pixels = Reference(target, views[:3], views[3:], header.always_aligns, header.line_weight)
+    completeness = None
+    if header.completeness:
+        completeness = Completeness(Exemplars(*read("in_place")), Exemplars(*read("anywhere")), *read("completeness"))
     direction, *numbers = read("background")
     background = Background(direction, *(value.item() for value in numbers))
     return Model(
@@ -197,9 +230,9 @@ def decode(archive: Archive, path: str | Path) -> Model:
         Network(_checked("network", archive, sizes)),
         header.coarse,
         Envelope(*read("envelope")),
-        PatchModel(PatchBank(*read("bank")), background, *read("patches")),
+        PatchModel(comparison("patches"), comparison("areas"), background, *read("measures")),
         Contents(*read("contents")),
-        Completeness(*read("completeness")) if header.completeness else None,
+        completeness,
         header.patch_threshold,
         pixels,
         header.pixel_threshold,

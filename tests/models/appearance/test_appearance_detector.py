@@ -14,6 +14,7 @@ from inspector_drivers.simulator.part_drawings import KINDS
 from inspector_models.appearance.background import LEAST_WEIGHT
 from inspector_models.appearance.completeness import Completeness
 from inspector_models.appearance.detector import AppearanceDetector
+from inspector_models.appearance.features import describe, position_axes
 from inspector_models.appearance.images import for_network
 from inspector_models.appearance.network import BLOCKS, Network
 from inspector_models.appearance.pretrained import read_pretrained
@@ -134,7 +135,8 @@ def test_a_model_that_measures_differently_is_refused(path, monkeypatch):
 def test_eight_bit_features_agree_with_float_ones(detector):
     image = for_network(cv2.cvtColor(BLOTTED, cv2.COLOR_GRAY2BGR))
     exact = Network(merge_weights(read_pretrained(), BLOCKS)).describe(image)
-    cosines = (exact * detector.model_.network.describe(image)).sum(axis=2)
+    rounded = detector.model_.network.describe(image)
+    cosines = np.vecdot(exact, rounded) / np.linalg.norm(exact, axis=2) / np.linalg.norm(rounded, axis=2)
     assert cosines.min() > 0.9 and np.median(cosines) > 0.99
 
 
@@ -166,11 +168,22 @@ def test_blank_training_images_are_refused(detector):
 
 def test_a_saved_model_keeps_its_check_of_the_whole_part(detector, tmp_path):
     model, changed = detector.model_, copy(detector)
-    features = [model.network.describe_blended(for_network(np.dstack([image] * 3), model.coarse)) for image in GOOD]
-    points, on_part = (
-        list(map(each, features)) for each in (model.patches.bank.project, model.patches.background.on_part)
-    )
+    features = [describe(model.network, for_network(np.dstack([image] * 3), model.coarse)) for image in GOOD]
+    points, on_part = (list(map(each, features)) for each in (model.patches.points, model.patches.background.on_part))
     learnt = Completeness.fit(points, on_part)
-    changed.model_ = replace(model, completeness=replace(learnt, areas=2 * learnt.areas))  # expects larger labels
-    changed.save(tmp_path / "larger.model")
-    assert "smaller" in Detector.load(tmp_path / "larger.model").inspect(GOOD[0]).fault
+    changed.model_ = replace(model, completeness=replace(learnt, areas=learnt.areas / 2))  # expects smaller labels
+    changed.save(tmp_path / "smaller.model")
+    assert only_box(Detector.load(tmp_path / "smaller.model").inspect(GOOD[0]))[2] > 300
+
+
+def test_a_faint_hairline_is_found_by_a_saved_model(path):
+    [label] = good_parts("label", 1, seed=4, shift=0, turn=0)
+    cover = cv2.line(np.zeros_like(label), (330, 260), (370, 320), 22, 1, cv2.LINE_AA)
+    assert_tight(only_box(Detector.load(path).inspect(cv2.subtract(label, cover))), (330, 260, 40, 60), 12)
+
+
+def test_the_same_thing_at_two_places_differs_mostly_along_the_position_axes(detector):
+    network, tile = detector.model_.network, for_network(np.dstack([GOOD[0]] * 3))[112:168, 168:224]
+    features = describe(network, image := np.tile(tile, (5, 5, 1)))
+    differences = (features[4:8, 4:8] - features[12:16, 12:16]).reshape(16, -1)
+    assert np.square(differences @ position_axes(network, image.shape)).sum() > 0.7 * np.square(differences).sum()

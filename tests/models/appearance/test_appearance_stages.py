@@ -8,9 +8,12 @@ from inspector_models.appearance.alignment import Aligner
 from inspector_models.appearance.background import LEAST_WEIGHT, Background
 from inspector_models.appearance.completeness import Completeness
 from inspector_models.appearance.envelope import Contents, Envelope, Look
+from inspector_models.appearance.features import tones
+from inspector_models.appearance.hairlines import line_strength
 from inspector_models.appearance.images import DETAIL_PIXELS, MIN_SIDE, PATCHES, for_detail, for_network
 from inspector_models.appearance.measures import Moments, damage, fit_damage, fit_novelty, novelty
 from inspector_models.appearance.neighbours import PatchBank
+from inspector_models.appearance.patch_model import Points
 from inspector_models.appearance.reference import Reference
 from inspector_models.appearance.score_map import score_map
 from inspector_models.appearance.thresholds import patch_threshold, pixel_threshold
@@ -34,7 +37,7 @@ def test_any_pose_of_a_label_is_found_within_half_a_pixel(turn, scale, across, d
 def test_rings_at_any_turn_align_and_show_their_defects():
     scene = {"turn": 180, "scale": 0.05, "colour": True, "width": 480, "height": 360, "shift": 30}
     reference, held_out = Reference.fit(good_parts("ring", 14, **scene))
-    threshold = pixel_threshold([each.max() for each in held_out], reference.always_aligns)
+    threshold = pixel_threshold([each.spots.max() for each in held_out], reference.always_aligns)
     assert all(reference.compare(image).max() < threshold for image in good_parts("ring", 5, seed=1, **scene))
     for image, (x, y, width, height) in defective_parts("ring", 4, kinds=["nick", "missing-hole", "blot"], **scene):
         assert reference.compare(image)[y : y + height, x : x + width].max() > threshold
@@ -57,7 +60,9 @@ def test_any_frame_becomes_about_the_same_number_of_whole_patches(rows, columns)
 def test_one_flawed_training_image_does_not_excuse_its_flaw():
     features = np.random.default_rng(0).normal(0, 0.01, (8, 4, 4, 384)).astype(np.float32)
     features[0, 1, 2] += 1
-    lengths = np.linalg.norm(PatchBank.fit(list(features)).residuals(features[0]), axis=2)
+    lengths = np.linalg.norm(
+        PatchBank.fit(list(features), np.eye(384, dtype=np.float32), 0.5).residuals(features[0]), axis=2
+    )
     assert lengths[1, 2] > 20 * np.median(lengths)
 
 
@@ -75,7 +80,41 @@ def test_noise_neither_hides_defocus_nor_passes_for_it(blur, noise, contrast, gl
     scene[:, :100] += glare
     envelope = Envelope.fit([_through_camera(scene, 0.7, 1.5, seed) for seed in range(2)])
     assert envelope.fault(_through_camera(scene, 0.7, noise / 2, 2)) is None
-    assert envelope.fault(_through_camera(scene, blur, noise, 2)) == "the frame is defocused"
+    assert "defocused" in envelope.fault(_through_camera(scene, blur, noise, 2))
+
+
+@pytest.mark.parametrize("blur", [(15, 1), (1, 15), (9, 9)], ids=["motion across", "motion down", "defocus"])
+def test_a_few_sharp_pixels_do_not_hide_blur(blur):
+    random = np.random.default_rng(0)
+
+    def look(blur):
+        grain = cv2.GaussianBlur(random.normal(100, 40, (300, 300)), (0, 0), 1.2)
+        image = np.where(random.random(grain.shape) < 5e-4, 255, cv2.blur(grain, blur))
+        return Look.of(cv2.cvtColor(np.uint8(image), cv2.COLOR_GRAY2BGR))
+
+    envelope = Envelope.fit([look((1, 1)) for _ in range(4)])
+    assert envelope.fault(look((1, 1))) is None and "defocused" in envelope.fault(look(blur))
+
+
+def test_tones_show_a_spot_on_a_dark_piece_as_on_a_bright_one_at_any_exposure():
+    image = np.full((4 * PATCH, 8 * PATCH, 3), 200, np.uint8)
+    image[:, 4 * PATCH :] = 70
+    for column, level in ((1, 60), (6, 20)):
+        cv2.circle(image, (column * PATCH + 7, 21), 4, (level,) * 3, -1)
+    dark_spots = tones(image)[1, :, 6]
+    assert dark_spots[6] > 0.8 * dark_spots[1] > 0.3
+    np.testing.assert_allclose(tones(image // 2), tones(image), atol=0.05)
+
+
+@quick
+@given(st.floats(0, np.pi), st.sampled_from([-3, 3]))
+def test_a_faint_line_in_any_direction_stands_out_and_a_glint_does_not(angle, depth):
+    noise = np.random.default_rng(0).standard_normal((64, 64), np.float32)
+    step = np.rint(20 * np.array([np.cos(angle), np.sin(angle)])).astype(int)
+    line = cv2.line(np.zeros_like(noise), (32 - step).tolist(), (32 + step).tolist(), depth)
+    glint = noise.copy()
+    glint[32, 32] = 100
+    assert line_strength(noise + line).max() > 2 > line_strength(glint).max()
 
 
 def test_a_weave_as_fine_as_noise_is_in_focus():
@@ -143,25 +182,51 @@ def test_what_surrounds_a_part_counts_less_only_as_far_as_good_images_show_marks
     assert weights[1, 1] == pytest.approx(weight) and weights[10, 10] == 1
 
 
-@pytest.mark.parametrize(
-    ("kinds", "cause"),
-    [
-        (_housing((1, 14)), None),
-        (_housing(None), "a piece of the part is missing"),
-        (_housing(length=6), "smaller"),
-        (np.maximum(_housing(), np.roll(_housing(None), 9, axis=0)), "second"),
-    ],
-    ids=["screw elsewhere", "no screw", "short housing", "two housings"],
-)
-def test_a_part_must_be_complete(kinds, cause):
+def _points(kinds, random):
+    unplaced = np.float32(np.eye(32)[kinds.ravel()] + random.normal(0, 0.05, (kinds.size, 32)))
+    return Points(np.hstack([unplaced, np.float32(np.indices(kinds.shape).reshape(2, -1).T / 4)]), unplaced)
+
+
+def _raised(good, kinds):
+    """The rows and columns at which a frame of `kinds` is incomplete."""
     random = np.random.default_rng(0)
+    completeness = Completeness.fit([_points(each, random) for each in good], [each > 0 for each in good])
+    assert completeness.is_absent(kinds < 0) and not completeness.is_absent(kinds > 0)
+    scores = completeness.with_missing(np.zeros(kinds.shape, np.float32), _points(kinds, random), kinds > 0)
+    return np.argwhere(scores > 1).tolist()
 
-    def points(kinds):
-        return np.float32(np.eye(32)[kinds.ravel()] + random.normal(0, 0.05, (kinds.size, 32)))
 
-    completeness = Completeness.fit([points(_housing()) for _ in range(8)], [_housing() > 0] * 8)
-    fault = completeness.fault(points(kinds), kinds > 0)
-    assert cause in fault if cause else fault is None
+def _with(kinds, place, kind):
+    changed = kinds.copy()
+    changed[place] = kind
+    return changed
+
+
+def test_a_missing_piece_is_marked_where_it_belongs_even_among_like_ones():
+    good = [_with(_housing(), (2, 12), 2)] * 8
+    assert _raised(good, good[0]) == []
+    assert _raised(good, _housing()) == [[2, 12]]
+    lost = _with(np.zeros((16, 16), bool), np.s_[7:12, 6:14], True)
+    assert _raised(good, _with(good[0], lost, 0)) == np.argwhere(lost).tolist()
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_missing_piece_turns_with_the_part(turns):
+    whole = _with(_housing((4, 8)), np.s_[7:9, 6:8], 3)
+    good = [np.rot90(whole, turn) for turn in range(12)]
+    assert _raised(good, good[turns]) == []
+    [place] = np.argwhere(good[turns] == 2)
+    raised = _raised(good, _with(good[turns], tuple(place), 0))
+    assert raised and np.abs(raised - place).max() <= 1
+
+
+@pytest.mark.parametrize(
+    "kinds",
+    [_with(_housing(), np.s_[7:14, 7:13:3], 0), np.maximum(_housing(), np.roll(_housing(None), 9, axis=0))],
+    ids=["too little", "two housings"],
+)
+def test_a_part_of_the_wrong_area_is_marked_as_a_whole(kinds):
+    assert _raised([_housing()] * 8, kinds) == np.argwhere(kinds).tolist()
 
 
 @pytest.mark.parametrize(
@@ -206,6 +271,13 @@ def test_the_score_map_keeps_a_peak_and_its_place(peak, row, column):
     scores = score_map(patches, None, (240, 240))
     assert scores.max() == pytest.approx(peak) == scores[10 * row + 5, 10 * column + 5]
     assert (scores > peak / 2).sum() < 200
+
+
+def test_noise_near_a_defect_gets_no_box_of_its_own():
+    deviations = np.zeros((240, 240), np.float32)
+    deviations[100, 100], deviations[100, 101], deviations[110, 110] = 1.5, 0.7, 0.7
+    scores = score_map(np.zeros((24, 24), np.float32), deviations, deviations.shape)
+    assert np.argwhere(scores > 1).tolist() == [[100, 100], [100, 101]]
 
 
 def test_one_defective_training_image_hardly_moves_the_threshold():
