@@ -48,14 +48,13 @@ class Comparison:
 
     @classmethod
     def fit(
-        cls, good: Sequence[Plane], examples: Sequence[Example], ignored_axes: Plane, kept_share: float = 1
+        cls, bank: PatchBank, good: Sequence[Plane], examples: Sequence[Example], heeded: Plane
     ) -> tuple[Self, list[Plane]]:
         """The comparison; and the measures of `good` and then of `examples`, each by one that has not seen that image.
 
-        What features hold along `ignored_axes`, (features, axes), counts for nothing.
+        `bank` holds the patches of `good`. Only features @ heeded count.
         """
-        heeded = np.eye(len(ignored_axes), dtype=np.float32) - ignored_axes @ ignored_axes.T
-        bank, folds = PatchBank.fit(good, heeded[:, :WIDTH], kept_share), min(_FOLDS, len(good))
+        folds = min(_FOLDS, len(good))
         sources = [*range(len(good)), *(each.source for each in examples)]
         features = [*good, *(each.features for each in examples)]
         residuals = [bank.residuals(each, [source]) for source, each in zip(sources, features, strict=True)]

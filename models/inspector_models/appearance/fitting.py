@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -32,6 +33,15 @@ _SUSPECT_SCORE = 2.5  # a training image that scores this much against the other
 _SUSPECT_SHARE = 0.15  # at most; where more are odd, the material itself varies
 
 
+class _Described(NamedTuple):
+    """What the network makes of the good images, by their index."""
+
+    features: dict[int, Plane]
+    turned: dict[int, list[Plane]]
+    examples: list[Example]
+    position_axes: Plane
+
+
 def fit_model(
     images: Sequence[Image], network: Network, colour: bool, inside: Plane | None = None
 ) -> tuple[Model, dict[int, str], dict[int, float]]:
@@ -50,10 +60,8 @@ def fit_model(
     usable = [index for index in range(len(images)) if index not in suspects]
 
     @cache
-    def described(coarse: bool) -> tuple[dict[int, Plane], list[Example], Plane]:
-        small = {index: for_network(images[index], coarse) for index in usable}
-        features = {index: describe(network, image) for index, image in small.items()}
-        return features, _painted_examples(small, network), position_axes(network, small[usable[0]].shape)
+    def described(coarse: bool) -> _Described:
+        return _describe({index: for_network(images[index], coarse) for index in usable}, network, turn=not coarse)
 
     def peak(scores: Plane) -> float:
         return float(
@@ -76,13 +84,15 @@ def fit_model(
             reference.line_weight = on_pixels / line_threshold(line_peaks)
             pixel_peaks = np.maximum(pixel_peaks, line_peaks * reference.line_weight)
 
-        features, examples, positions = described(backed)
+        features, turned, examples, positions = described(backed)
         good = [features[index] for index in kept]
         own = [each._replace(source=kept.index(each.source)) for each in examples if each.source in kept]
         background = Background.fit(good) if inside is None else Background.none(FEATURES)  # a mask decides
         if backed:  # the aligned comparison sees the background in full, and the network has stray peaks in its corners
             background = replace(background, weight=LEAST_WEIGHT)
-        patches, patch_scores, painted_scores = PatchModel.fit(good, own, background, positions)
+        patches, patch_scores, painted_scores = PatchModel.fit(
+            good, [turned[n] for n in kept], own, background, positions
+        )
         patch_peaks = np.array([peak(scores) for scores in patch_scores])
         painted = [each for example, scores in zip(own, painted_scores, strict=True) for each in example.peaks(scores)]
         on_patches = patch_threshold(patch_peaks, painted, backed)
@@ -105,6 +115,16 @@ def fit_model(
         suspects |= {index: f"it is unlike the others (score {scores[index]:.1f})" for index in odd}
         model, scores = fit_on([index for index in usable if index not in odd])
     return model, suspects, scores
+
+
+def _describe(images: dict[int, Image], network: Network, turn: bool) -> _Described:
+    quarters = (1, 2, 3) if turn else ()
+    return _Described(
+        {index: describe(network, image) for index, image in images.items()},
+        {index: [describe(network, np.rot90(image, n).copy()) for n in quarters] for index, image in images.items()},
+        _painted_examples(images, network),
+        position_axes(network, next(iter(images.values())).shape),
+    )
 
 
 def _painted_examples(images: dict[int, Image], network: Network) -> list[Example]:

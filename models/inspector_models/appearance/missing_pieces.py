@@ -27,7 +27,9 @@ _FURTHER_TURN_COST = 0.02  # of the mismatch, at 180 degrees: of equally good tu
 
 def _squares(sought: Plane, points: Plane) -> Plane:
     """The squared distance from each of `sought`, (..., axes), to each of `points`, less the former's own square."""
-    return np.asarray(np.tensordot(sought, -2 * points.T, 1) + np.vecdot(points, points), np.float32)
+    squares = np.tensordot(sought, -2 * points.T, 1)
+    squares += np.vecdot(points, points)
+    return squares
 
 
 def _distances(sought: Plane, points: Plane) -> Plane:

@@ -53,10 +53,10 @@ class PatchBank:
         self._keys = np.dstack([points, -0.5 * (points**2).sum(axis=2)]).swapaxes(1, 2).copy()
 
     @classmethod
-    def fit(cls, features: Sequence[Plane], searched: Plane, kept_share: float = 1) -> Self:
+    def fit(cls, features: Sequence[Plane], searched: Plane, kept: int | None = None) -> Self:
         """From each good image's features. Neighbours are sought by features @ searched.
 
-        Of each image the most varied `kept_share` is kept. An image with fewer patches than the others repeats some.
+        Of each image the `kept` most varied patches are kept. One with fewer than the others repeats some.
         """
         count = max(len(rows_of(each)) for each in features)
         patches = np.stack([np.resize(each, (count, each.shape[-1])) for each in features])
@@ -64,8 +64,8 @@ class PatchBank:
         patches -= centre
         covariance = searched.T @ (rows_of(patches).T @ rows_of(patches)) @ searched
         axes = searched @ np.linalg.eigh(covariance)[1][:, -SEARCH_AXES:]
-        if kept_share < 1:
-            patches = np.stack([each[_varied(each @ axes, round(kept_share * count))] for each in patches])
+        if kept:
+            patches = np.stack([each[_varied(each @ axes, kept)] for each in patches])
         step = np.maximum(np.abs(patches).max(axis=(0, 1)), 1e-6) / 127
         return cls(np.rint(patches / step).astype(np.int8), centre, step, axes)
 
@@ -85,5 +85,5 @@ class PatchBank:
                 nearest[image] = products.argmax(axis=1)
                 closeness[image] = products[patches, nearest[image]]
         images = np.argsort(-closeness, axis=0, kind="stable")[:NEIGHBOURS]
-        expected = self.codes[images, nearest[images, patches]].mean(axis=0, dtype=np.float32) * self.step + self.centre
-        return np.asarray(features - expected.reshape(features.shape), np.float32)
+        sums = self.codes[images, nearest[images, patches]].sum(axis=0, dtype=np.int16).reshape(features.shape)
+        return np.asarray(features - self.centre - sums * (self.step / len(images)), np.float32)

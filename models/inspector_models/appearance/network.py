@@ -10,26 +10,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector_models.appearance.images import Image, Plane
-from inspector_models.appearance.weights import PATCH, WIDTH, Weights, merge_weights, quantise
+from inspector_models.appearance.weights import MAX_WEIGHT, PATCH, WIDTH, Weights, merge_weights, quantise
 
 BLOCKS = 8  # of 12. The later ones cost time, and did not find more
 OUTPUT_BLOCKS = (-1, -3)  # counted from the last. That one sees more of the shape, and the other more of the texture
 _HEADS = 6
 _SHAPES_KEPT = 4  # of images, whose offsets are kept
 _FUSED = "com.microsoft"  # the domain of ONNX Runtime's own operators
+_CONSTANTS: Weights = {
+    "max_weight": np.array(MAX_WEIGHT, np.float32),
+    "signed_zero": np.array(0, np.int8),
+    "logit_scale": np.array((WIDTH / _HEADS) ** -0.5, np.float32),
+}
 
 
 class _Graph:
     """The network as ONNX nodes. Its inputs are those that `_inputs` gives."""
 
     def __init__(self, weights: Weights) -> None:
-        self._weights, self._nodes, self._used = weights, list[Any](), set[str]()
+        self._weights, self._nodes, self._used = weights | _CONSTANTS, list[Any](), set[str]()
         self.layer_inputs: dict[str, str] = {}
         tokens = self._node("Add", self._node("MatMul", "patches", "patch.weight"), "offsets")
         self._after_blocks = []
         for block in range(sum(name.endswith(".qkv.weight") for name in weights)):
-            qkv = self._multiple("Split", [self._layer(f"{block}.qkv", tokens)], 3, axis=2, num_outputs=3)
-            attended = self._node("MultiHeadAttention", *qkv, num_heads=_HEADS, domain=_FUSED)
+            attend = self._rounded_attention if weights[f"{block}.qkv.weight"].dtype == np.int8 else self._attention
+            attended = attend(self._layer(f"{block}.qkv", tokens))
             tokens = self._node("Add", tokens, self._layer(f"{block}.mix", attended))
             hidden = self._node("Gelu", self._layer(f"{block}.up", tokens), domain=_FUSED)
             tokens = self._node("Add", tokens, self._layer(f"{block}.down", hidden))
@@ -68,6 +73,23 @@ class _Graph:
 
     def _node(self, kind: str, *inputs: str, **options: Any) -> str:
         return self._multiple(kind, list(inputs), 1, **options)[0]
+
+    def _attention(self, qkv: str) -> str:
+        parts = self._multiple("Split", [qkv], 3, axis=2, num_outputs=3)
+        return self._node("MultiHeadAttention", *parts, num_heads=_HEADS, domain=_FUSED)
+
+    def _rounded_attention(self, qkv: str) -> str:
+        """The same, with queries times keys in 8 bits. One head at a time stays in the CPU's cache."""
+        parts, heads = self._multiple("Split", [qkv], 3 * _HEADS, axis=2, num_outputs=3 * _HEADS), []
+        for head in range(_HEADS):
+            queries, keys, values = parts[head::_HEADS]
+            queries, query_step, query_zero = self._multiple("DynamicQuantizeLinear", [queries], 3)
+            key_step = self._node("Div", self._node("ReduceMax", self._node("Abs", keys), keepdims=0), "max_weight")
+            keys = self._node("Transpose", self._node("QuantizeLinear", keys, key_step, "signed_zero"), perm=[0, 2, 1])
+            steps = (self._node("Mul", query_step, "logit_scale"), key_step)
+            logits = self._node("MatMulIntegerToFloat", queries, keys, *steps, query_zero, domain=_FUSED)
+            heads.append(self._node("MatMul", self._node("Softmax", logits), values))
+        return self._node("Concat", *heads, axis=2)
 
     def _scaled(self, layer: str, values: str) -> str:
         if f"{layer}.shift" in self._weights:

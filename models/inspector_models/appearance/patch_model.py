@@ -9,13 +9,17 @@ import numpy as np
 
 from inspector_models.appearance.background import Background
 from inspector_models.appearance.comparison import Comparison, Example
+from inspector_models.appearance.features import FEATURES
 from inspector_models.appearance.images import Plane, blurred, stretched
+from inspector_models.appearance.neighbours import PatchBank, rows_of
+from inspector_models.appearance.weights import WIDTH
 
 # Of the three measures: a patch's novelty, its area's novelty, and its damage.
 _BLURS = (0.45, 1.0, 0.35)  # patches
 _SHARES = np.array([0.45, 0.35, 0.2], np.float32)
 MEASURES = len(_SHARES)
-_KEPT_SHARE = 1 / 3  # of a good image's patches. The others are so like these that seeking among them gains nothing
+_KEPT_SHARE = 0.45  # of an image's count of patches is kept, of it and its turned copies. The rest are much like these
+_TURNED_MATCH = 1.05  # where a turned good part matches within this factor of an upright one, parts come at any turn
 _MARKED_SHARE = 0.24  # of an area's patches, from which it counts as defective
 
 
@@ -33,6 +37,27 @@ def _areas(values: Plane) -> Plane:
         for side in values.shape[:2]
     )
     return np.asarray(columns @ np.tensordot(rows, values, 1), np.float32)
+
+
+def _area_bank(good: Sequence[Plane], turned: Sequence[Sequence[Plane]], background: Background) -> PatchBank:
+    """With the turned copies only if parts come at any turn. Elsewhere they would excuse a piece that lies askew."""
+    searched, upright = np.eye(FEATURES, WIDTH, dtype=np.float32), list(map(_areas, good))
+    bank = PatchBank.fit(upright, searched)
+    if not all(turned):
+        return bank
+    on_part = [_areas(1 - background.away(each)[..., None])[..., 0] for each in good]
+
+    def mismatch(bank: PatchBank) -> float:
+        residuals = (bank.residuals(each, [index]) * on_part[index][..., None] for index, each in enumerate(upright))
+        return float(sum(np.linalg.norm(each[..., :WIDTH], axis=2).sum() for each in residuals))
+
+    if mismatch(PatchBank.fit([_areas(copies[0]) for copies in turned], searched)) > _TURNED_MATCH * mismatch(bank):
+        return bank
+    return PatchBank.fit(_joined(upright, [list(map(_areas, copies)) for copies in turned]), searched)
+
+
+def _joined(good: Sequence[Plane], turned: Sequence[Sequence[Plane]]) -> list[Plane]:
+    return [np.concatenate(list(map(rows_of, [own, *copies]))) for own, copies in zip(good, turned, strict=True)]
 
 
 def _measures(of_patches: Plane, of_areas: Plane) -> Plane:
@@ -53,18 +78,28 @@ class PatchModel:
 
     @classmethod
     def fit(
-        cls, good: Sequence[Plane], examples: Sequence[Example], background: Background, position_axes: Plane
+        cls,
+        good: Sequence[Plane],
+        turned: Sequence[Sequence[Plane]],
+        examples: Sequence[Example],
+        background: Background,
+        position_axes: Plane,
     ) -> tuple[Self, list[Plane], list[Plane]]:
         """The model, and the scores of `good` and of `examples`, each by a model that has not seen that image.
 
-        The examples are scored as if they lay on the part.
+        `turned` has each good image's copies after one, two and three quarter turns, or none. The examples are scored
+        as if they lay on the part.
         """
-        patches, of_patches = Comparison.fit(good, examples, position_axes, _KEPT_SHARE)
+        everything = np.eye(FEATURES, dtype=np.float32)
+        unplaced = everything - position_axes @ position_axes.T
+        bank = PatchBank.fit(_joined(good, turned), unplaced[:, :WIDTH], round(_KEPT_SHARE * len(rows_of(good[0]))))
+        patches, of_patches = Comparison.fit(bank, good, examples, unplaced)
         wide_examples = [
             Example(source, _areas(features), _areas(marked[..., None].astype(np.float32))[..., 0] > _MARKED_SHARE)
             for source, features, marked in examples
         ]
-        areas, of_areas = Comparison.fit(list(map(_areas, good)), wide_examples, position_axes[:, :0])
+        bank = _area_bank(good, turned, background)
+        areas, of_areas = Comparison.fit(bank, list(map(_areas, good)), wide_examples, everything)
         measures = list(map(_measures, of_patches, of_areas))
         of_good, of_examples = measures[: len(good)], measures[len(good) :]
         measured = list(zip(of_good, good, strict=True))

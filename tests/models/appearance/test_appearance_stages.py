@@ -6,14 +6,15 @@ from hypothesis import strategies as st
 
 from inspector_models.appearance.alignment import Aligner
 from inspector_models.appearance.background import LEAST_WEIGHT, Background
+from inspector_models.appearance.comparison import Example
 from inspector_models.appearance.completeness import Completeness
 from inspector_models.appearance.envelope import Contents, Envelope, Look
-from inspector_models.appearance.features import tones
+from inspector_models.appearance.features import FEATURES, tones
 from inspector_models.appearance.hairlines import line_strength
 from inspector_models.appearance.images import DETAIL_PIXELS, MIN_SIDE, PATCHES, for_detail, for_network
 from inspector_models.appearance.measures import Moments, damage, fit_damage, fit_novelty, novelty
 from inspector_models.appearance.neighbours import PatchBank
-from inspector_models.appearance.patch_model import Points
+from inspector_models.appearance.patch_model import PatchModel, Points
 from inspector_models.appearance.reference import Reference
 from inspector_models.appearance.score_map import score_map
 from inspector_models.appearance.thresholds import patch_threshold, pixel_threshold
@@ -61,7 +62,7 @@ def test_one_flawed_training_image_does_not_excuse_its_flaw():
     features = np.random.default_rng(0).normal(0, 0.01, (8, 4, 4, 384)).astype(np.float32)
     features[0, 1, 2] += 1
     lengths = np.linalg.norm(
-        PatchBank.fit(list(features), np.eye(384, dtype=np.float32), 0.5).residuals(features[0]), axis=2
+        PatchBank.fit(list(features), np.eye(384, dtype=np.float32), 8).residuals(features[0]), axis=2
     )
     assert lengths[1, 2] > 20 * np.median(lengths)
 
@@ -250,6 +251,23 @@ def test_novelty_counts_most_what_defects_change_and_good_patches_do_not():
     assert 5 * usual < unseen < as_painted / 1.5
     scores = damage(np.stack([good, painted]), fit_damage(*moments)).mean(axis=1)
     assert scores[0] == pytest.approx(0, abs=1e-3) and scores[1] > 2
+
+
+@pytest.mark.parametrize("any_turn", [False, True])
+def test_a_turned_part_is_good_only_where_good_parts_come_at_any_turn(any_turn):
+    random = np.random.default_rng(0)
+    looks = random.normal(0, 1, (4, 8, 8, FEATURES))  # the network sees a part differently at each turn
+    flaw = np.float32(_with(np.zeros((8, 8, 1)), (3, 3), 1))
+
+    def seen(turn):
+        return np.float32(looks[turn % 4] + random.normal(0, 0.1, looks[0].shape))
+
+    turns = random.permutation(16) if any_turn else [0] * 16
+    good, turned = list(map(seen, turns)), [[seen(turn + more) for more in (1, 2, 3)] for turn in turns]
+    examples = [Example(index, each + flaw, flaw[..., 0] > 0) for index, each in enumerate(good)]
+    model, held_out, _ = PatchModel.fit(good, turned, examples, Background.none(FEATURES), np.zeros((FEATURES, 1), "f"))
+    assert model.areas.bank.codes.shape[1] == (64 if any_turn else 16)
+    assert (model.score(seen(1)).max() < 2 * np.max(held_out)) == any_turn
 
 
 def test_a_frame_of_background_alone_lacks_what_every_good_image_shows():
