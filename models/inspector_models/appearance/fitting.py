@@ -1,6 +1,7 @@
 """Learns a model from good images."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -31,6 +32,9 @@ from inspector_models.false_alarms import Tail
 _PAINTED_IMAGES = 60
 _SUSPECT_SCORE = 2.5  # a training image that scores this much against the others is taken to be defective
 _SUSPECT_SHARE = 0.15  # at most; where more are odd, the material itself varies
+_GROUP, _GROUP_SHARE = 3, 1 / 3  # from so many defective images up to this share, they excuse each other
+_GROUP_SIGN = 1.9  # times the median score, which that many images then pass
+_GROUP_SCORE = 2.0  # against the rest, from which one of such a group is taken to be defective
 
 
 class _Described(NamedTuple):
@@ -110,9 +114,18 @@ def fit_model(
         return model, dict(zip(kept, scores, strict=True))
 
     model, scores = fit_on(usable)
-    worst = sorted(scores, key=lambda index: -scores[index])[: most - len(suspects)]
-    if odd := [index for index in worst if scores[index] > _SUSPECT_SCORE]:
-        suspects |= {index: f"it is unlike the others (score {scores[index]:.1f})" for index in odd}
+    worst = sorted(scores, key=lambda index: -scores[index])
+    odd = {index: scores[index] for index in worst[: most - len(suspects)] if scores[index] > _SUSPECT_SCORE}
+    count = int(_GROUP_SHARE * len(images))
+    if count >= _GROUP and scores[worst[_GROUP - 1]] > _GROUP_SIGN * np.median(list(scores.values())):
+        of_rest, group = fit_on(sorted(worst[count:]))[0], {}
+        for index in worst[:count]:
+            with suppress(ModelError):  # a look that is rare, but was accepted above
+                group[index] = peak(of_rest.judge(images[index]).scores)
+        group = {index: score for index, score in group.items() if score > _GROUP_SCORE}
+        odd = group if len(group) >= _GROUP else odd
+    if odd:
+        suspects |= {index: f"it is unlike the others (score {score:.1f})" for index, score in odd.items()}
         model, scores = fit_on([index for index in usable if index not in odd])
     return model, suspects, scores
 

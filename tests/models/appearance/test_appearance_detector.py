@@ -47,6 +47,13 @@ def test_bad_training_images_are_left_out_and_named(detector):
     assert all(word in detector.suspects_[index] for index, word in enumerate(("black", "unlike", "crop")))
 
 
+def test_defective_training_images_do_not_excuse_each_other(detector, monkeypatch):
+    monkeypatch.setattr("inspector_models.appearance.fitting._PAINTED_IMAGES", 12)
+    torn = [image for image, _ in defective_parts("label", 4, kinds=["torn-corner"])]
+    fitted = AppearanceDetector(weights=detector.model_.network).fit([*torn[:3], *good_parts("label", 9)])
+    assert sorted(fitted.suspects_) == [0, 1, 2] and fitted.inspect(torn[3]).regions
+
+
 def test_good_labels_pass_also_in_other_light(detector):
     assert detector.facts()["aligned"] and detector.facts()["background"] and detector.model_.coarse
     assert detector.model_.patches.background.weight == LEAST_WEIGHT
