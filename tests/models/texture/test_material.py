@@ -150,3 +150,15 @@ def test_light_that_falls_steeply_to_one_side_is_no_edge():
     across = np.linspace(-0.8, 1.2, images[0].shape[1])
     detector = TextureDetector().fit([lit(image, 1 - 0.4 * across**2) for image in images])
     assert detector.facts()["edges"] == []
+
+
+def test_light_that_falls_off_towards_an_edge_is_no_wide_selvedge():
+    images, x = cloth(16, width=1024, height=256), np.arange(1024)
+
+    def frame(image, light=1.0):
+        return np.where((x >= 100) & (x < 924), lit(image, light * np.ones_like(x)), np.uint8(12))
+
+    detector = TextureDetector().fit([frame(image) for image in images[:12]])
+    for image in images[12:]:
+        assert is_good(detector.inspect(frame(image, 1 - 0.1 * ((x - 512) / 412) ** 4)))
+        assert only_box(detector.inspect(frame(image, np.where(x < 190, 0.8, 1))))[0] < 130

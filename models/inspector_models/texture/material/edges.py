@@ -21,6 +21,8 @@ _PLAIN_COST = 0.3  # a selvedge may hold three plain samples for each odd one
 _PLAIN_GAP = 4  # plain samples that end a selvedge once its learnt width is reached
 _RISE_SPAN = 5  # samples over which a blurred or slanted edge rises
 _STEEPENING = 2.0  # times: how much faster shading may change at the border than further in
+_STEP_SPAN = 8  # samples that are averaged on either side of a step within the material
+_LEAST_STEPS = (0.028, 0.25, 0.25)  # of each feature; smooth light and a real weave's streaks make less
 FRAY = 8  # pixels left out inside the last odd sample, since an edge frays
 
 
@@ -138,6 +140,19 @@ def is_shading(features: Plane, outer: float) -> bool:
     rises = _TONE_WEIGHT * abs(features[0, _RISE_SPAN:] - features[0, :-_RISE_SPAN])
     tone_step = rises[: edge + 1].max() - _STEEPENING * np.median(rises[edge : edge + _INSIDE // 2])
     return bool(max(texture_step, 2 * tone_step) < CLEAR_EDGE)
+
+
+def has_step(features: Plane, start: float, stop: float) -> bool:
+    """Whether tone or texture changes between these pixels of a profile by more than its trend there and further in."""
+    part = features[:, max(int(start), 0) // STEP : int(stop) // STEP + _INSIDE]
+    if part.shape[1] < 4 * _STEP_SPAN:
+        return True
+    means = np.lib.stride_tricks.sliding_window_view(part, _STEP_SPAN, axis=1).mean(axis=2)
+    steps = means[:, _STEP_SPAN:] - means[:, :-_STEP_SPAN]
+    places = np.arange(steps.shape[1])
+    slopes, levels = np.polyfit(places, steps.T, 1)[..., None]
+    beyond_trend = abs(steps - levels - slopes * places)[:, : int(stop - start) // STEP + 1]
+    return bool((beyond_trend.max(axis=1) > _LEAST_STEPS).any())
 
 
 @kernel

@@ -9,13 +9,14 @@ from itertools import pairwise
 from statistics import median_high
 from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from inspector_models.area import WebEdges
 from inspector_models.boxes.shapes import Shape, rectangle
 from inspector_models.kernels import Pixels, Plane
-from inspector_models.texture.material.edges import FRAY
+from inspector_models.texture.material.edges import FRAY, has_step, profile
 from inspector_models.texture.material.layout import MIN_BACKGROUND, NO_EDGE, Edge, FrameEdges, Layout, cut
 from inspector_models.texture.material.template import Bounds, Template, has_markings, thumbnail
 from inspector_models.texture.material.trace import exact_depth, straight_line, trace_edge
@@ -265,5 +266,9 @@ class EdgeLimits:
             return
         slack, extra = (_SELVEDGE_FACTOR - 1) * selvedge + _SELVEDGE_SLACK, seen.cut - seen.line - selvedge
         # The search also runs on by chance, in one block at a time. That stretch is left to the feature channels.
-        if len(located.edges[side].depths) > 1 and extra.min() > slack:
+        if len(located.edges[side].depths) == 1 or extra.min() <= slack:
+            return
+        # And it runs on where light falls off towards the side, which makes no step.
+        features = profile(cv2.transpose(located.grey) if side > 1 else located.grey)[:, :: -1 if side % 2 else 1]
+        if has_step(features, seen.line.max() + selvedge, seen.cut.max()):
             yield from _stretches(located, side, seen.cut.astype(np.float32), seen.line + selvedge, extra / slack)
