@@ -20,18 +20,18 @@ INVERSION_RATE = 0.6  # converges wherever a pixel measures less than three time
 
 
 def straight_shift(
-    previous: NDArray[Any], current: NDArray[Any], calibration: Calibration
+    previous: NDArray[Any], current: NDArray[Any], calibration: Calibration, repeat: tuple[int, int] | None = None
 ) -> tuple[float, float] | None:
     """As `measure_shift`, in straightened pixels: from a strip down the frame's middle, or else from one across it."""
     if calibration.height is None or any(calibration.mismatch(*pixels.shape[1::-1]) for pixels in (previous, current)):
-        return measure_shift(previous, current)
+        return measure_shift(previous, current, repeat)
     for upright in (True, False):
         maps = _strip_maps(calibration, upright)
         before, now = (
             cv2.remap(pixels, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
             for pixels in (previous, current)
         )
-        if (shift := measure_shift(before, now)) is not None:
+        if (shift := measure_shift(before, now, repeat)) is not None:
             return shift
     return None
 

@@ -116,7 +116,8 @@ class Inspector:
             stamped = replace(frame, encoder=None) if frame.encoder == previous.encoder else frame
             return Verdict.of(stamped, outcome="uninspected", reason=FROZEN)
         measures = self.measure_motion or (self.check_speed and is_speed_sample(frame.number))
-        shift = shift_from(previous, frame, measures, self.calibration)
+        repeat = self.detector.repeat_size if self.detector else None
+        shift = shift_from(previous, frame, measures, self.calibration, repeat)
         is_web = self.always_moves or frame.encoder is not None or any(shift or ())  # and so no crop of a frame
         if is_web and judged["outcome"] == "good" and not self.tuning.has_area:
             reason = too_narrow(frame, self.web_size)

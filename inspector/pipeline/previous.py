@@ -11,13 +11,17 @@ FROZEN = "the camera is frozen: the picture is the same as the one before, in ev
 
 
 def shift_from(
-    previous: Frame | None, frame: Frame, measures_motion: bool, calibration: Calibration | None = None
+    previous: Frame | None,
+    frame: Frame,
+    measures_motion: bool,
+    calibration: Calibration | None = None,
+    repeat: tuple[int, int] | None = None,
 ) -> tuple[float, float] | None:
     """The shift, where it gives the position or checks an encoder that stands still."""
     if previous and (measures_motion or (frame.encoder is not None and frame.encoder == previous.encoder)):
         if calibration:
-            return straight_shift(previous.pixels, frame.pixels, calibration)
-        return measure_shift(previous.pixels, frame.pixels)
+            return straight_shift(previous.pixels, frame.pixels, calibration, repeat)
+        return measure_shift(previous.pixels, frame.pixels, repeat)
     return None
 
 

@@ -282,6 +282,11 @@ class Detector(ABC):
     def warm_up(self) -> None:
         """Load all that inspection needs, so that the first frame is as quick as the rest."""
 
+    @property
+    def repeat_size(self) -> tuple[int, int] | None:
+        """The width and height of its print's repeat in pixels, by which measured motion must not slip."""
+        return None
+
     @abstractmethod
     def facts(self) -> dict[str, Any]:
         """What was learnt, as JSON values. `false_alarm_rate`, the share of good frames that will alarm, is one."""

@@ -142,3 +142,14 @@ def test_a_frame_of_two_or_three_repeats_does_not_slip():
     for width, height, along in product((64, 72, 80), (40, 48, 56), range(20, 60, 8)):
         found = measure_shift(*(shot(checks, 0, top, width, height) for top in (0, along)))
         assert found is None or found == pytest.approx((0, along), abs=1)
+
+
+@pytest.mark.parametrize(("ground", "known"), [(CLOTH, True), (np.full_like(CLOTH, 128), False)], ids=["cloth", "film"])
+def test_a_known_repeat_does_not_slip_where_a_frame_shows_no_piece_of_it_twice(ground, known):
+    tile = np.ones((176, 400))
+    for x, y, radius in np.random.default_rng(2).integers((0, 40, 4), (400, 140, 14), (22, 3)).tolist():
+        cv2.circle(tile, (x, y), radius, 0.3, cv2.FILLED)
+    roll = ground * cv2.GaussianBlur(np.tile(tile, (5, 2))[:SIDE], (0, 0), 0.8)
+    for along in (30.5, 90, 150, 176, 200, 240):
+        found = measure_shift(shot(roll, 0, 0), shot(roll, 0, along), (400, 176))
+        assert found == pytest.approx((0, along), abs=0.5) or (found is None and not (known and along < 100))

@@ -111,7 +111,7 @@ class CameraSource:
 class Detector:
     """Finds exactly the true defects."""
 
-    bit_depth_, blindness_, colour_, is_slow, area = 8, None, False, False, Tuning()
+    bit_depth_, blindness_, colour_, is_slow, area, repeat_size = 8, None, False, False, Tuning(), None
 
     def __init__(self, model):
         self.hash_ = model.name

@@ -15,7 +15,8 @@ def is_same_piece(previous: Pixels, current: Pixels) -> bool:
 
     Plain goods, labels and parts in a fixture also look alike in each picture, but they have plain areas.
     """
-    shift = measure_shift(*(grey_middle(pixels, STRIP_LENGTH, STRIP_LENGTH) for pixels in (previous, current)))
+    before, after = (grey_middle(pixels, STRIP_LENGTH, STRIP_LENGTH) for pixels in (previous, current))
+    shift = measure_shift(before, after)
     if shift is None or max(map(abs, shift)) > CREEP_PIXELS:
         return False
     pair = overlaps(previous, current, round(shift[0]), round(shift[1]))

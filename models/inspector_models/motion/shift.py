@@ -9,6 +9,7 @@ import numpy as np
 
 from inspector_models.motion.correlation import Peak, correlate, find_peaks, remove_stripes
 from inspector_models.motion.excerpts import STRIP_LENGTH, Frames, Pair, Pixels, overlaps, patches
+from inspector_models.motion.ground import ground_agrees
 from inspector_models.motion.lookalikes import beats_lookalikes
 from inspector_models.motion.quarters import confirm_by_quarters
 from inspector_models.motion.turn import turned_back
@@ -18,6 +19,7 @@ MIN_OVERLAP = 16  # pixels
 MIN_PATCH = 8  # pixels
 TAPER = 8  # pixels faded at an excerpt's borders: the weave leaks less, and a narrow overlap survives
 PROPOSALS = 3  # from each excerpt: the true shift, the sensor's fixed pattern, and one false peak
+FEW_REPEATS = 2  # each way: with fewer in a frame, a piece of a print may have no lookalike in view
 IGNORED_PATCHES = 2  # that agree best: two similar defects match wherever they lie, and a scratch has two ends
 
 # Heights of a peak. Noise reaches about 4.5 somewhere on a surface, and rarely 6 at a place named beforehand.
@@ -32,11 +34,20 @@ SAME_PICTURE = 0.45  # ...so these need a greater agreement
 AT_REST_PIXELS = 0.08  # a smaller shift is the measurement's noise, which must not add up while the line stands
 
 
-def measure_shift(previous: Pixels, current: Pixels) -> tuple[float, float] | None:
-    """Where the corner of `current` lies in `previous`, as x and y in pixels; None if no overlap can be shown."""
+def measure_shift(previous: Pixels, current: Pixels, repeat: Pair | None = None) -> tuple[float, float] | None:
+    """Where the corner of `current` lies in `previous`, as x and y in pixels; None if no overlap can be shown.
+
+    `repeat` is the width and height of a print's repeat, where one is known.
+    """
     height, width = current.shape[:2]
     if previous.shape[:2] != (height, width) or min(height, width) < 2 * MIN_OVERLAP:
         return None
+    shift = _best_shift(previous, current)
+    has_few_repeats = repeat and width < FEW_REPEATS * repeat[0] and height < FEW_REPEATS * repeat[1]
+    return None if shift and has_few_repeats and not ground_agrees(previous, current, *shift) else shift
+
+
+def _best_shift(previous: Pixels, current: Pixels) -> tuple[float, float] | None:
     frames = Frames(previous, current)
     shift, unconfirmed = _search(frames)
     if shift is None and unconfirmed and (straight := turned_back(frames, unconfirmed)) is not None:

@@ -151,6 +151,11 @@ class PrintDetector(Detector):
             return finding
         return replace(judged, score=max(judged.score or 0, score, *(shape.score for shape in shapes)))
 
+    @property
+    def repeat_size(self) -> tuple[int, int]:
+        width, height = self.repeat_.extent.round().astype(int).tolist()
+        return width, height
+
     def _alarm_level(self) -> tuple[Tail, float]:
         return self.texture_._alarm_level()
 
