@@ -33,7 +33,7 @@ class RandomPrint:
         (a, d), (b, c) = 1 + self.stretch * rng.uniform(-1, 1, 2), np.radians(self.skew) * rng.uniform(-1, 1, 2)
         u = a * x + b * y + rng.uniform(0, 999) + self.wave * np.sin(y / 110 + rng.uniform(0, 7))
         v = c * x + d * y + rng.uniform(0, 999) + self.wave * np.sin(x / 170 + rng.uniform(0, 7))
-        covers = [self._look_up(cover, u, v) for cover in self.covers]
+        covers = [self.look_up(cover, u, v) for cover in self.covers]
         cloth = 1 + self.weave * (np.sin(2 * np.pi * u / self.pitch) + np.sin(2 * np.pi * v / self.pitch))
         cloth = cloth + cv2.GaussianBlur(rng.standard_normal(u.shape, np.float32), (0, 0), 1) * (0.01 + self.weave)
         light = rng.uniform(0.95, 1.05) * (1 - 0.15 * (2 * x / width - 1) ** 2)
@@ -46,7 +46,7 @@ class RandomPrint:
         picture = picture if self.colour else picture[..., 0]
         return to_8_bits(picture + 2 * rng.standard_normal(picture.shape, np.float32)), box
 
-    def _look_up(self, cover, u, v):
+    def look_up(self, cover, u, v):
         (a, b), (c, d) = np.linalg.inv(self.steps).tolist()
         x, y = ((place - np.floor(place)) * len(cover) for place in (a * u + b * v, c * u + d * v))
         return cv2.remap(cover, np.float32(x), np.float32(y), cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
@@ -78,9 +78,9 @@ class RandomPrint:
         elif defect == "blocked":
             cover = self.covers[-1].copy()
             spot = np.unravel_index(cv2.blur(cover, (15, 15)).argmax(), cover.shape)
-            last = self._look_up(cv2.circle(cover, (int(spot[1]), int(spot[0])), 3 * _FINE, 0, -1), u, v)
+            last = self.look_up(cv2.circle(cover, (int(spot[1]), int(spot[0])), 3 * _FINE, 0, -1), u, v)
         elif defect in ("misregister", "slipped"):
-            last = self._look_up(self.covers[-1], u + 3, v + 1.5)
+            last = self.look_up(self.covers[-1], u + 3, v + 1.5)
         else:
             last = np.maximum(last, np.clip(7 - distance, 0, 1)) if defect == "extra" else 0 * last
         reach = {"blocked": np.inf, "slipped": np.inf, "misregister": 30}.get(defect, 16)

@@ -73,6 +73,8 @@ class Repeat:
     knee: float = 10.0  # a scaled difference past this is more than an edge strays by, and the rest counts in full
     left_gap: int = 0  # see `margins.py`; 0 where the print runs out of the frame on that side
     right_gap: int = 0
+    left_selvedge: int = 0  # pixels of bare material between the background and the print
+    right_selvedge: int = 0
 
     @property
     def has_margins(self) -> bool:

@@ -12,7 +12,7 @@ from inspector_models.prints.lattice import Lattice, autocorrelation, find_latti
 from inspector_models.prints.light import measure_light, printed_span
 from inspector_models.prints.registration import match_of, register
 from inspector_models.prints.removal import LEVEL
-from inspector_models.prints.repeat import BLOCK, Repeat, blur_around, coarse_image
+from inspector_models.prints.repeat import BLOCK, STEP, Repeat, blur_around, coarse_image
 
 _MIN_MATCH = 0.5
 _MIN_CONTRAST = 0.08  # between the darkest and the lightest of the blurred print; less does not trouble plain texture
@@ -22,6 +22,8 @@ _MIN_LONG_MATCH, _MAX_LONG_LEFT = 0.85, 0.2  # the same, for a repeat that is ne
 _MIN_ROUGH_MATCH = 0.3  # of a long repeat before it is refined; true ones have reached 0.55 or more
 _MIN_REPEATS = 1.5  # in a frame, by area; one part alone in each frame is no print
 _MIN_PRINTED = 0.4  # of the image
+# Background varies along the web by less than this share of what the print does, and differs from it by this contrast.
+_BACKGROUND_SPREAD, _BACKGROUND_CONTRAST = 0.25, 0.2
 _BETTER = 0.7  # a larger repeat is taken if its strongest residues are under this share of the smaller one's
 
 
@@ -114,11 +116,37 @@ class _Search:
         return best
 
 
-def find_repeat(images: Sequence[Pixels], white: float) -> Repeat | None:
-    """A first picture of the repeat, from a few images of one size."""
+def _web_span(coarse: Sequence[Plane], axis: int) -> slice:
+    """The columns (`axis` 0) or rows of pixels within a plain background, on each side where most images show one."""
+    tones, spreads = np.mean(coarse, axis=(axis + 1, 3)), np.std(coarse, axis=axis + 1).max(axis=2)
+    inner = np.s_[:, tones.shape[1] // 3 : -(tones.shape[1] // 3)]
+    tone = np.median(tones[inner])
+    plain = spreads < _BACKGROUND_SPREAD * spreads[inner].mean()
+    background = plain & (abs(tones - tone) > _BACKGROUND_CONTRAST * tone)
+    depths = (background[:, ::way].argmin(axis=1) for way in (1, -1))
+    first, last = (STEP * (min(int(each.max()) + 2, inner[1].start)) if np.median(each) else 0 for each in depths)
+    return slice(first or None, -last or None)
+
+
+def _without_background(images: Sequence[Pixels], white: float) -> Sequence[Pixels]:
+    """Images of a web, cut to its edges, which would outweigh the print. Those of a part stay whole."""
+    coarse = [coarse_image(image, white) for image in images]
+    columns, rows = (_web_span(coarse, axis) for axis in (0, 1))
+    cut = [image[rows, columns] for image in images]
+    return cut if (rows == slice(None)) != (columns == slice(None)) and min(cut[0].shape[:2]) >= BLOCK else images
+
+
+def _best_trial(images: Sequence[Pixels], white: float) -> _Trial | None:
     whole, (height, width) = _Search(images, white), images[0].shape[:2]
-    # Background at the web's edges would outweigh the print, so the middle half is searched as well.
+    # A patterned background is still in view, so the middle half is searched as well.
     sizes = (size for size in ((width // 2, height), (width, height // 2)) if min(size) >= BLOCK)
     halves = (_Search([middle(image, *size) for image in images], white).short() for size in sizes)
-    best = whole.long(whole.short() or next(filter(None, halves), None))
-    return best.repeat if best else None
+    return whole.long(whole.short() or next(filter(None, halves), None))
+
+
+def find_repeat(images: Sequence[Pixels], white: float) -> Repeat | None:
+    """A first picture of the repeat, from a few images of one size."""
+    best = _best_trial(web := _without_background(images, white), white)
+    # One that fits only roughly may be a part on a patterned holder, such as rows of holes. It must show uncut too.
+    is_doubtful = best and web is not images and not best.explains(_MIN_LONG_MATCH, _MAX_LONG_LEFT)
+    return None if best is None or (is_doubtful and _best_trial(images, white) is None) else best.repeat

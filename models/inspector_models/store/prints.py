@@ -29,6 +29,8 @@ _REPEAT = {
     "print.match": ("usual_match", ArraySpec(np.float64, (), 0, 2)),
     "print.gap.left": ("left_gap", ArraySpec(np.int64, (), 0, _MAX_STEP)),
     "print.gap.right": ("right_gap", ArraySpec(np.int64, (), 0, _MAX_STEP)),
+    "print.selvedge.left": ("left_selvedge", ArraySpec(np.int64, (), 0, 2**20)),
+    "print.selvedge.right": ("right_selvedge", ArraySpec(np.int64, (), 0, 2**20)),
     "print.contrast.usual": ("usual_contrast", ArraySpec(np.float64, (), 0.01, 10)),
     "print.contrast.least": ("least_contrast", ArraySpec(np.float64, (), 0.1, 10)),
     "print.contrast.most": ("most_contrast", ArraySpec(np.float64, (), 0.1, 10)),

@@ -9,7 +9,7 @@ from inspector_drivers.simulator.defects import PRINT_KINDS
 from inspector_models.detector import Tuning, create_detector
 from inspector_models.prints.lattice import NoRepeatError
 from inspector_models.prints.search import find_repeat
-from tests.support.materials import cloth, is_good, lit, marked, only_box
+from tests.support.materials import cloth, is_good, lit, marked, only_box, to_8_bits
 from tests.support.prints import RandomPrint, is_found
 
 WEB = {"width": 480, "height": 360, "stretch": 0.02, "skew": 1}
@@ -212,3 +212,29 @@ def test_thin_lines_that_are_pale_throughout_are_a_defect():
     article, detector = trained_on_random("pinstripes", 7)
     pixels = article.frame(60)[0]
     assert detector.inspect(cv2.addWeighted(pixels, 0.75, cv2.blur(pixels, (83, 83)), 0.25, 0)).regions
+
+
+def web_of(article, number, background, selvedge):
+    """A frame of a web whose print keeps its place across it, with bare material and then background at each side."""
+    rng, (width, height) = np.random.default_rng(number), article.size
+    x, y = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32) + rng.uniform(0, 999))
+    depth = np.minimum(x, width - 1 - x)
+    ink = sum(article.look_up(cover, x, y) for cover in article.covers).clip(0, 1) * (depth >= background + selvedge)
+    return to_8_bits(np.where(depth < background, 10, 200 - 90 * ink) + rng.normal(0, 2, x.shape))
+
+
+def test_a_long_repeat_is_found_between_backgrounds():
+    article = RandomPrint("scattered", 1, size=(560, 480))
+    article.steps = np.diag([290.0, 300.0])
+    repeat = find_repeat([web_of(article, number, 40, 0) for number in range(5)], 255)
+    assert np.abs(np.abs(repeat.steps) - article.steps).max() < 3
+
+
+def test_a_bare_selvedge_passes_where_a_frame_shows_its_missing_motif_only_once():
+    article = RandomPrint("polka", size=(640, 256))
+    dot = cv2.circle(np.zeros((450, 450), np.float32), (165, 200), 33, 1, cv2.FILLED)
+    article.steps, article.covers = np.diag([150.0, 150.0]), [cv2.GaussianBlur(dot, (0, 0), 2)]
+    frames = [web_of(article, number, 40, 28) for number in range(36)]
+    detector = create_detector("prints").fit(frames[:16])
+    assert all(is_good(detector.inspect(pixels)) for pixels in frames[16:])
+    assert abs(only_box(detector.inspect(marked(frames[20], 100, 120, 10, 10)))[0] - 100) < 8
