@@ -90,6 +90,22 @@ def test_a_frame_that_cannot_be_judged_has_a_fault(detector, image, cause):
     assert any(word in detector.inspect(image).fault for word in cause.split("|"))
 
 
+@pytest.mark.parametrize("level", [0, 128, 255])
+def test_a_partly_covered_frame_is_not_good(detector, level):
+    covered = GOOD[0].copy()
+    covered[:, :256] = level
+    assert not is_good(detector.inspect(covered))
+
+
+def test_a_part_of_the_wrong_colour_is_not_good(detector, monkeypatch):
+    monkeypatch.setattr("inspector_models.appearance.fitting._PAINTED_IMAGES", 12)
+    *learnt, other = [(np.dstack([image] * 3) * (0.5, 0.8, 1)).astype(np.uint8) for image in good_parts("ring", 11)]
+    fitted = AppearanceDetector(weights=detector.model_.network).fit(learnt)
+    assert is_good(fitted.inspect(other))
+    grey = cv2.cvtColor(other, cv2.COLOR_BGR2GRAY)[..., None]
+    assert not is_good(fitted.inspect((grey * (1.2, 1.1, 0.73)).clip(0, 255).astype(np.uint8)))  # equally bright
+
+
 def test_another_part_is_not_good(detector):
     assert not is_good(detector.inspect(good_parts("ring", 1)[0]))
 
