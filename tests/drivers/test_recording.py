@@ -3,6 +3,7 @@
 import errno
 import json
 import re
+import resource
 import shutil
 from dataclasses import astuple
 
@@ -254,3 +255,14 @@ def test_a_player_knows_the_length_and_can_jump(tmp_path, bit_depth, colour):
         assert 1.4 < next(player.decode()).time <= 2
     side_path(path).unlink()
     assert_pixels(read_all(path)[1:], pictures)
+
+
+def test_a_disk_that_fills_within_the_last_line_is_reported(tmp_path):
+    path, losses = tmp_path / "roll.mkv", [Loss(0, 1, 1.7e9, 1.7e9, "lost", "genicam://0")]
+    size, limits = side_path(record(path, losses)).stat().st_size, resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size - 25, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            record(path, losses)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

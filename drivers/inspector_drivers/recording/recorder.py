@@ -98,4 +98,7 @@ class Recorder:
         return seconds - self._began
 
     def _write_entry(self, entry: BaseModel) -> None:
-        self.size += self._side.write(line_of(entry))
+        line = line_of(entry)
+        self.size += len(line)
+        while line:  # a disk that fills takes a part of it, and fails only at the next write
+            line = line[self._side.write(line) :]
