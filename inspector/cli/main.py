@@ -32,8 +32,13 @@ for module in _MODULES.split():
     app.add_typer(import_module(f"inspector.cli.{module}").app)
 
 
+_caught: list[int] = []  # the signal that is ending the command
+
+
 def _end_on_signal(number: int, _frame: object) -> None:
     """Unwind, so that cameras are closed and what was found is printed. A second signal ends the process at once."""
+    _caught.append(number)
+    sys.excepthook = lambda *_error: None  # a clean-up that was cut short, as a camera's, fails again at exit
     for each in _ENDING_SIGNALS:
         if signal.getsignal(each) is _end_on_signal:
             signal.signal(each, signal.SIG_DFL)
@@ -56,3 +61,7 @@ def main() -> None:
         print(f"error: {error}", file=sys.stderr)
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # a line that a full disk refused must not fail again at exit
         sys.exit(2)
+    except Exception:
+        if not _caught:
+            raise
+        sys.exit(128 + _caught[0])  # a library that is interrupted, as in its import, may raise an error of its own

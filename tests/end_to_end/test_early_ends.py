@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -55,3 +56,22 @@ def test_a_short_output_that_cannot_be_written_fails_once(command, cloth_model):
     with os.fdopen(writing, "wb") as closed, Path("/dev/full").open("wb") as full:
         ends = [subprocess.run(arguments, stdout=out, stderr=subprocess.PIPE, text=True) for out in (closed, full)]
     assert [(end.returncode, len(end.stderr.splitlines())) for end in ends] == [(1, 0), (2, 1)]
+
+
+def test_an_interruption_that_a_library_turns_into_its_own_error_shows_no_traceback():
+    program = """
+import signal, weakref
+from inspector.cli.main import app, main
+
+@app.command()
+def load():
+    weakref.finalize(app, int, "a clean-up that fails")
+    try:
+        signal.raise_signal(signal.SIGTERM)
+    except BaseException:
+        raise ImportError("initialization failed") from None
+
+main()
+"""
+    end = subprocess.run([sys.executable, "-c", program, "load"], capture_output=True, text=True)
+    assert (end.returncode, end.stderr) == (143, "")
