@@ -103,7 +103,7 @@ def test_a_part_of_the_wrong_colour_is_not_good(detector, monkeypatch):
     fitted = AppearanceDetector(weights=detector.model_.network).fit(learnt)
     assert is_good(fitted.inspect(other))
     grey = cv2.cvtColor(other, cv2.COLOR_BGR2GRAY)[..., None]
-    assert not is_good(fitted.inspect((grey * (1.2, 1.1, 0.73)).clip(0, 255).astype(np.uint8)))  # equally bright
+    assert not is_good(fitted.inspect((grey * (0.68, 0.98, 1.16)).astype(np.uint8)))  # paler, and equally bright
 
 
 def test_another_part_is_not_good(detector):
