@@ -97,6 +97,11 @@ def test_a_few_sharp_pixels_do_not_hide_blur(blur):
     assert envelope.fault(look((1, 1))) is None and "defocused" in envelope.fault(look(blur))
 
 
+def test_tones_tell_colours_of_one_brightness_apart_at_any_exposure():
+    orange, dim, green = (np.full((28, 28, 3), bgr, np.uint8) for bgr in ((60, 120, 180), (30, 60, 90), (60, 160, 101)))
+    assert np.abs(tones(orange) - tones(dim)).max() < 0.05 and np.abs(tones(orange) - tones(green)).max() > 0.5
+
+
 def test_tones_show_a_spot_on_a_dark_piece_as_on_a_bright_one_at_any_exposure():
     image = np.full((4 * PATCH, 8 * PATCH, 3), 200, np.uint8)
     image[:, 4 * PATCH :] = 70
