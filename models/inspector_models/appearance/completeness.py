@@ -1,6 +1,6 @@
 """Checks that the whole part is there. Where a piece is missing the familiar belt shows, so no patch looks wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,6 +15,13 @@ _LESS_THAN_MEDIAN, _LESS_THAN_LEAST = 0.85, 0.9
 _MORE_THAN_MEDIAN, _MORE_THAN_MOST = 1.5, 1.2
 _ABSENT = 0.1  # of the least area, under which no part is left to box
 _MOSTLY_MISSING = 1.7  # times too small. Then most matches are poor, and none stands out
+_ABSENT_IN_TRAINING = 0.25  # of the median area; a rail or a crumb may pass for a little of the part
+
+
+def absent_among(on_part: Mapping[int, Mask]) -> list[int]:
+    """The training images that show next to nothing of the part. Each patch of an empty belt is like some good one."""
+    least = _ABSENT_IN_TRAINING * np.median([each.mean() for each in on_part.values()])
+    return [index for index, each in on_part.items() if each.mean() < least]
 
 
 @dataclass(frozen=True)
@@ -43,15 +50,19 @@ class Completeness:
     def with_missing(self, scores: Plane, points: Points, on_part: Mask) -> Plane:
         """The patches' `scores` of a part that is not absent, raised over 1 where a missing piece belongs.
 
-        A part whose area is wrong, with nothing to show where, is raised as a whole.
+        A part whose area is wrong, with nothing to show where, is raised as a whole. A faint mark on it is raised
+        as far, or else a higher threshold would pass that part, and not one without the mark.
         """
         wrongness = np.float32(max(self.areas[0] / on_part.mean(), on_part.mean() / self.areas[1]))
         if self.areas[0] / on_part.mean() > _MOSTLY_MISSING:
-            level = max(wrongness, scores.max())
-            return np.where(self.in_place.usual_place(on_part.shape) & ~on_part, level, scores)
+            usual = self.in_place.usual_place(on_part.shape)  # next to nothing, where parts arrive anywhere
+            marked = usual & ~on_part if usual.sum() > on_part.sum() else on_part
+            return np.where(marked, max(wrongness, scores.max()), scores)
         missing = self.in_place.missing(points.placed, on_part, follow_part=False)
         if missing is None:
             missing = self.anywhere.missing(points.unplaced, on_part, follow_part=True)
         if missing is not None:
-            return np.maximum(scores, missing)
-        return np.where(on_part, wrongness, scores) if scores.max() <= 1 < wrongness else scores
+            scores = np.maximum(scores, missing)
+        if wrongness <= max(scores.max(), 1):
+            return scores
+        return np.where(scores > 1 if scores.max() > 1 else on_part, wrongness, scores)

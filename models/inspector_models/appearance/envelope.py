@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.cluster.vq import kmeans2, vq
 
 from inspector_models.appearance.images import Image, Plane, grey
+from inspector_models.errors import ModelError
 
 # How far a frame may lie outside the range of the good images, as ratios.
 _DARKER, _BRIGHTER, _FLATTER, _SOFTER = 0.4, 2.5, 0.35, 0.65
@@ -23,6 +24,7 @@ _SECOND_DIFFERENCES = [
     np.array(kernel, np.float32)
     for kernel in ([[1, -2, 1]], [[1], [-2], [1]], np.diag([1, -2, 1]), np.diag([1, -2, 1])[::-1])
 ]
+_IS_BLACK, _IS_BLANK = "the frame is black", "the frame is blank, or shows no part"
 
 GROUPS = 12  # of like patches, such as belt, rim and print
 _STEADY = 0.5  # a group is required if every good image has this much of its median share,
@@ -96,9 +98,9 @@ class Envelope:
         slack = _SLACK if lenient else 1
         low, high = Look(*self.low * slack), Look(*self.high / slack)
         if look.brightness < _DARKER * low.brightness:
-            return "the frame is black" if look.brightness < _BLACK else "the frame is far too dark"
+            return _IS_BLACK if look.brightness < _BLACK else "the frame is far too dark"
         if look.contrast <= _FLATTER * low.contrast:
-            return "the frame is blank, or shows no part"
+            return _IS_BLANK
         if look.brightness > _BRIGHTER * high.brightness:
             return "the frame is far too bright"
         if look.colourfulness == 0 and low.colourfulness > _COLOURED:
@@ -117,6 +119,25 @@ class Envelope:
             is_noisier = look.is_noisy and not low.is_noisy
             return "the frame is defocused, or too noisy" if is_noisier else "the frame is defocused"
         return None
+
+
+def unusable(looks: Sequence[Look], most: int) -> dict[int, str]:
+    """The faults of training images. Black and blank ones always count, and others only where there are `most` at most.
+
+    More of those mean that the material itself varies. Raises ModelError if over half of the images have a fault.
+    """
+
+    def faults(indices: Sequence[int], trim: int) -> dict[int, str]:
+        typical = Envelope.fit([looks[index] for index in indices], trim)
+        return {index: fault for index in indices if (fault := typical.fault(looks[index], lenient=True))}
+
+    against_median = faults(range(len(looks)), (len(looks) - 1) // 2)
+    empty = {index: fault for index, fault in against_median.items() if fault in (_IS_BLACK, _IS_BLANK)}
+    rest = [index for index in range(len(looks)) if index not in empty]
+    others = faults(rest, len(rest) // 4) if rest else {}
+    if len(every := empty | others) > len(looks) // 2:
+        raise ModelError(f"the training images cannot be learnt: {next(iter(every.values()))}")
+    return every if len(others) <= most else empty
 
 
 def _shares(points: Plane, centres: Plane) -> Plane:

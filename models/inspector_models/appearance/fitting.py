@@ -11,8 +11,8 @@ import numpy as np
 
 from inspector_models.appearance.background import LEAST_WEIGHT, Background
 from inspector_models.appearance.comparison import Example, changed_patches
-from inspector_models.appearance.completeness import Completeness
-from inspector_models.appearance.envelope import Contents, Envelope, Look
+from inspector_models.appearance.completeness import Completeness, absent_among
+from inspector_models.appearance.envelope import Contents, Envelope, Look, unusable
 from inspector_models.appearance.features import FEATURES, describe, position_axes
 from inspector_models.appearance.images import Image, Plane, for_network
 from inspector_models.appearance.model import Model
@@ -55,12 +55,7 @@ def fit_model(
     """
     most = max(int(_SUSPECT_SHARE * len(images)), 1)
     looks = [Look.of(image) for image in images]
-    typical = Envelope.fit(looks, trim=len(images) // 4)
-    faults = {index: fault for index, look in enumerate(looks) if (fault := typical.fault(look, lenient=True))}
-    if len(faults) > len(images) // 2:
-        raise ModelError(f"the training images cannot be learnt: {next(iter(faults.values()))}")
-    suspects = faults if len(faults) <= most else {}
-
+    suspects = unusable(looks, most)
     usable = [index for index in range(len(images)) if index not in suspects]
 
     @cache
@@ -114,9 +109,14 @@ def fit_model(
         return model, dict(zip(kept, scores, strict=True))
 
     model, scores = fit_on(usable)
+    features = described(model.coarse).features
+    if absent := absent_among({index: model.patches.background.on_part(features[index]) for index in usable}):
+        suspects |= dict.fromkeys(absent, "it shows little or nothing of the part")
+        usable = [index for index in usable if index not in absent]
+        model, scores = fit_on(usable)
     worst = sorted(scores, key=lambda index: -scores[index])
-    odd = {index: scores[index] for index in worst[: most - len(suspects)] if scores[index] > _SUSPECT_SCORE}
-    count = int(_GROUP_SHARE * len(images))
+    odd = {index: scores[index] for index in worst[:most] if scores[index] > _SUSPECT_SCORE}
+    count = int(_GROUP_SHARE * len(usable))
     if count >= _GROUP and scores[worst[_GROUP - 1]] > _GROUP_SIGN * np.median(list(scores.values())):
         of_rest, group = fit_on(sorted(worst[count:]))[0], {}
         for index in worst[:count]:

@@ -54,6 +54,22 @@ def test_defective_training_images_do_not_excuse_each_other(detector, monkeypatc
     assert sorted(fitted.suspects_) == [0, 1, 2] and fitted.inspect(torn[3]).regions
 
 
+def test_empty_belts_among_the_training_images_are_left_out(detector, monkeypatch):
+    monkeypatch.setattr("inspector_models.appearance.fitting._PAINTED_IMAGES", 12)
+    random = np.random.default_rng(0)
+
+    def belt(label=None):
+        """Its pattern is as bright and as sharp as a label."""
+        image = np.uint8(cv2.GaussianBlur(random.normal(130, 250, (240, 320)), (0, 0), 1.5).clip(0, 255))
+        if label is not None:
+            image[60:180, 70:250] = cv2.resize(label[120:360, 140:500], (180, 120))
+        return image
+
+    fitted = AppearanceDetector(weights=detector.model_.network).fit([belt(), belt(), *map(belt, GOOD[:6])])
+    assert list(fitted.suspects_) == [0, 1] and "nothing of the part" in fitted.suspects_[0]
+    assert fitted.inspect(belt()).fault
+
+
 def test_good_labels_pass_also_in_other_light(detector):
     assert detector.facts()["aligned"] and detector.facts()["background"] and detector.model_.coarse
     assert detector.model_.patches.background.weight == LEAST_WEIGHT

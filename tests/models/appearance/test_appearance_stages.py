@@ -8,7 +8,7 @@ from inspector_models.appearance.alignment import Aligner
 from inspector_models.appearance.background import LEAST_WEIGHT, Background
 from inspector_models.appearance.comparison import Example
 from inspector_models.appearance.completeness import Completeness
-from inspector_models.appearance.envelope import Contents, Envelope, Look
+from inspector_models.appearance.envelope import Contents, Envelope, Look, unusable
 from inspector_models.appearance.features import FEATURES, tones
 from inspector_models.appearance.hairlines import line_strength
 from inspector_models.appearance.images import DETAIL_PIXELS, MIN_SIDE, PATCHES, for_detail, for_network
@@ -145,6 +145,14 @@ def test_a_grey_frame_is_a_fault_only_where_the_good_images_have_colour():
     assert Envelope.fit([*map(Look.of, [coloured[0], greys[1]])]).fault(Look.of(greys[0])) is None
 
 
+@pytest.mark.parametrize(("black", "blank", "soft"), [(2, 0, 3), (9, 0, 0), (0, 6, 0), (3, 3, 2)])
+def test_many_black_or_blank_training_images_are_all_left_out(black, blank, soft):
+    scenes = [(LABEL / 100, 0.7), (LABEL * 0 + 150, 0.7), (LABEL, 4), (LABEL, 0.7)]
+    looks = [_through_camera(scene, blur, 1, 0) for scene, blur in scenes]
+    kinds = np.repeat(range(4), (black, blank, soft, 20 - black - blank - soft))
+    assert sorted(unusable([looks[kind] for kind in kinds], 3)) == list(range(black + blank + soft))
+
+
 def _scene(random, part, difference=1.0):
     """Features of 16x16 patches, which differ from the background's where `part` is true."""
     return np.float32(random.normal(0, 0.05, (16, 16, 8)) + difference * np.asarray(part)[..., None])
@@ -193,13 +201,13 @@ def _points(kinds, random):
     return Points(np.hstack([unplaced, np.float32(np.indices(kinds.shape).reshape(2, -1).T / 4)]), unplaced)
 
 
-def _raised(good, kinds):
+def _raised(good, kinds, scores=0, over=1):
     """The rows and columns at which a frame of `kinds` is incomplete."""
     random = np.random.default_rng(0)
     completeness = Completeness.fit([_points(each, random) for each in good], [each > 0 for each in good])
     assert completeness.is_absent(kinds < 0) and not completeness.is_absent(kinds > 0)
-    scores = completeness.with_missing(np.zeros(kinds.shape, np.float32), _points(kinds, random), kinds > 0)
-    return np.argwhere(scores > 1).tolist()
+    scores = completeness.with_missing(np.full(kinds.shape, scores, np.float32), _points(kinds, random), kinds > 0)
+    return np.argwhere(scores > over).tolist()
 
 
 def _with(kinds, place, kind):
@@ -233,6 +241,15 @@ def test_a_missing_piece_turns_with_the_part(turns):
 )
 def test_a_part_of_the_wrong_area_is_marked_as_a_whole(kinds):
     assert _raised([_housing()] * 8, kinds) == np.argwhere(kinds).tolist()
+    faint_mark = _with(np.zeros(kinds.shape), (8, 8), 1.01)
+    assert _raised([_housing()] * 8, kinds, faint_mark, over=1.1) == [[8, 8]]
+
+
+def test_a_far_too_small_part_is_marked_where_parts_arrive_anywhere():
+    belt = np.zeros((8, 64), int)
+    good = [_with(belt, np.s_[1:7, left : left + 6], 1) for left in range(0, 64, 8)]
+    small = _with(belt, np.s_[2:5, 20:23], 1)
+    assert _raised(good, small) == np.argwhere(small).tolist()
 
 
 @pytest.mark.parametrize(
