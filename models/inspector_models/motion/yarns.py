@@ -22,14 +22,14 @@ _LANCZOS = cv2.resize(_IMPULSES, None, fx=STEPS, fy=1, interpolation=cv2.INTER_L
 
 def shift_of_yarns(previous: Pixels, current: Pixels) -> tuple[float, float] | None:
     greys = [grey_middle(pixels, STRIP_LENGTH, STRIP_LENGTH) for pixels in (previous, current)]
-    shift = []
-    for axis in (0, 1):
+    shift = {}
+    for axis in (1, 0) if greys[0].shape[0] < greys[0].shape[1] else (0, 1):  # the shorter profile fails sooner
         # The frame's first and last thirds must agree, since one defect makes a profile too.
         first = _match(*(_profile(grey, axis, 0) for grey in greys))
         last = None if first is None else _match(*(_profile(grey, axis, 2) for grey in greys))
         if first is None or last is None or abs(first - last) > 1:
             return None
-        shift.append((first + last) / 2)
+        shift[axis] = (first + last) / 2
     return shift[0], shift[1]
 
 
