@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import cv2
@@ -12,7 +13,15 @@ from scipy.optimize import least_squares
 
 from inspector.calibration.chessboard import Places
 from inspector.calibration.finding import Sheet
-from inspector.calibration.mapping import EDGE_POINTS, Calibration, Rectangle, centred, undistort
+from inspector.calibration.mapping import (
+    EDGE_POINTS,
+    Calibration,
+    Rectangle,
+    centred,
+    largest_rectangle,
+    undistort,
+    upright_turn,
+)
 
 # How far each term may be expected to lie from 0, and so how unsure a part of the frame is that no view has shown.
 LENS_SPREAD = (0.1, 0.1, 0.25, 0.03, 0.012, 0.004, 0.002, 0.002)  # see `undistort`
@@ -183,17 +192,13 @@ class _Problem:
         return (wide + 1j * shear * sheared) * u / depth + 1j * long * y / self._radius
 
     def _upright(self, terms: Terms) -> complex:
-        """The turn that sets the frame's middle column upright. See also `Calibration.along_web`."""
-        x, y = self._layout.width / 2, (self._layout.height or 0) / 2
-        down = complex(self._on_plane(terms, x, y + 1) - self._on_plane(terms, x, y - 1))
-        return 1j * abs(down) / down
+        return upright_turn(partial(self._on_plane, terms), self._layout.width, self._layout.height, sideways=False)
 
     def _from_corner(self, terms: Terms) -> tuple[Any, tuple[float, float, float, float]]:
         """The grid in millimetres from the corner of the largest rectangle in view, and that rectangle's bounds."""
         places = self._on_plane(terms, *self._layout.grid(), sheared=False) * self._upright(terms)
-        left, right = places[:, 0].real.max(), places[:, -1].real.min()
-        top, bottom = places[0].imag.max(), places[-1].imag.min()
-        return places - complex(left, top), (left, top, right, bottom)
+        near, far = largest_rectangle(places)
+        return places - near, (near.real, near.imag, far.real, far.imag)
 
     def _centred(self, places: Any) -> Any:
         """Each corner, from the middle of its own sheet."""

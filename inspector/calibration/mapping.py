@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -43,6 +44,24 @@ def centred(x: Any, y: Any, width: int, height: int | None) -> tuple[Any, Any]:
     """A pixel place as `undistort` takes it. All rows of a line-scan camera, which has no `height`, are one line."""
     radius = math.hypot(width, height or 0) / 2
     return (x - width / 2) / radius, (y - height / 2) / radius if height else 0 * y
+
+
+def upright_turn(place: Callable[[float, float], Any], width: int, height: int | None, sideways: bool) -> complex:
+    """The turn that sets the frame's middle column upright or, for a web that runs sideways, its middle row level.
+
+    Under a camera that leans both ways, the two are not square to each other. `place` gives a pixel's complex place.
+    """
+    middle, step = complex(width, height or 0) / 2, 1 if sideways else 1j
+    after, before = (complex(place(at.real, at.imag)) for at in (middle + step, middle - step))
+    return step * abs(after - before) / (after - before)
+
+
+def largest_rectangle(rows: Sequence[Sequence[complex]]) -> tuple[complex, complex]:
+    """The near and the far corner of the largest upright rectangle within a bent grid of places."""
+    return (
+        complex(max(row[0].real for row in rows), max(place.imag for place in rows[0])),
+        complex(min(row[-1].real for row in rows), min(place.imag for place in rows[-1])),
+    )
 
 
 class Calibration(BaseModel):
@@ -96,13 +115,8 @@ class Calibration(BaseModel):
         return left, top, right, bottom
 
     def turn_to(self, sideways: bool) -> complex:
-        """The turn that sets the frame's middle column upright or, for a web that runs sideways, its middle row level.
-
-        Under a camera that leans both ways, the two are not square to each other.
-        """
-        middle, step = complex(self.width, self.height or 0) / 2, 1 if sideways else 1j
-        after, before = (complex(*self.straight(at.real, at.imag)) for at in (middle + step, middle - step))
-        return step * abs(after - before) / (after - before)
+        """The turn from this calibration to one along the web; see `upright_turn`."""
+        return upright_turn(lambda x, y: complex(*self.straight(x, y)), self.width, self.height, sideways)
 
     def along_web(self, sideways: bool) -> Self:
         """This calibration, turned by `turn_to`, at the same scale."""
@@ -110,12 +124,9 @@ class Calibration(BaseModel):
             return self
         x, y, width, height = self.region or (0, 0, self.width, self.height)
         shares = [index / (EDGE_POINTS - 1) for index in range(EDGE_POINTS)]
-
-        def turned(across: float, down: float) -> complex:
-            return turn * complex(*self.straight(x + across * width, y + down * height))
-
-        near = complex(max(turned(0, at).real for at in shares), max(turned(at, 0).imag for at in shares))
-        far = complex(min(turned(1, at).real for at in shares), min(turned(at, 1).imag for at in shares))
+        near, far = largest_rectangle(
+            [[turn * complex(*self.straight(x + i * width, y + j * height)) for i in shares] for j in shares]
+        )
         terms = zip(self.plane[:3], self.plane[3:6], (*self.plane[6:], 1), strict=True)
         columns = [turn * complex(first, second) + (complex(x, y) - near) * third for first, second, third in terms]
         plane = *(column.real for column in columns), *(column.imag for column in columns), *self.plane[6:]
