@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from inspector.cli.main import app
+from inspector.cli.commands import app
 from inspector.feed.commands import COMMAND
 from inspector.settings.loading import check_table
 

@@ -3,7 +3,6 @@
 import logging
 import math
 import os
-import signal
 import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -133,6 +132,5 @@ def _running(extra: str, package: str) -> Iterator[None]:
     """Check for the bridge's library, log to standard error, and end quietly on Ctrl-C or SIGTERM."""
     require_extra(extra, package)
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         yield

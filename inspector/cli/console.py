@@ -1,7 +1,6 @@
 """The `console` command."""
 
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -46,7 +45,6 @@ def console(
     if state is None:
         state = options.DEFAULT_STATE
         endpoint = endpoint or default_feed(state)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     keys = ClientKeys.load(client_key, server_key)
     with (
         suppress(KeyboardInterrupt),

@@ -1,7 +1,6 @@
 """The `listen` and `keys` commands."""
 
 import os
-import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -52,7 +51,6 @@ def listen(
     """Print what a service publishes. Waits for it, and outlives its restarts."""
     from inspector.feed.subscriber import ClientKeys, Subscriber
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with Subscriber(
             endpoint,

@@ -61,7 +61,8 @@ def test_a_short_output_that_cannot_be_written_fails_once(command, cloth_model):
 def test_an_interruption_that_a_library_turns_into_its_own_error_shows_no_traceback():
     program = """
 import signal, weakref
-from inspector.cli.main import app, main
+from inspector.cli.commands import app
+from inspector.cli.main import main
 
 @app.command()
 def load():
@@ -75,3 +76,16 @@ main()
 """
     end = subprocess.run([sys.executable, "-c", program, "load"], capture_output=True, text=True)
     assert (end.returncode, end.stderr) == (143, "")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_while_the_commands_are_loaded_shows_no_traceback(number):
+    program = f"""
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(lambda event, details: event == "import" and details[0] == "typer" and signal.raise_signal({number}))
+from inspector.cli.main import main
+main()
+"""
+    end = subprocess.run([sys.executable, "-c", program, "health"], capture_output=True, text=True)
+    assert (end.returncode, end.stderr) == (128 + number, "")
