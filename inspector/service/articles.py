@@ -13,7 +13,7 @@ from inspector import folders
 from inspector.errors import InspectorError
 from inspector.feed.commands import MOST_SENSITIVITY, ModelInUse
 from inspector.feed.setup import TrainingFacts
-from inspector.service.kept_models import KeptFile, file_stamp, keep_file
+from inspector.service.kept_models import KeptFile, keep_file
 from inspector.service.line_setup import CameraValues, LineSetup, fixed_keys
 from inspector.service.logs import log
 from inspector.service.model_history import ModelHistory
@@ -24,6 +24,7 @@ from inspector.settings.line import Article, LineSettings
 PROGRESS_KEY = "articles"
 MODELS_KEY = "models"
 SETUP_KEY = "setup"
+_FILES = ("model", "classifier")
 
 
 class Choice(BaseModel, frozen=True):
@@ -49,6 +50,7 @@ class Saved(BaseModel):
     choice: Choice = Choice()
     settings: dict[str, Any] = {}  # of `InForce`
     start: str = ""  # what the settings said to start with
+    sensitivities: dict[str, float] = {}  # the chosen article's own, by camera
     taught: dict[str, TaughtArticle] = {}
 
 
@@ -77,9 +79,8 @@ class Articles:
         }
         self._stamps: dict[Path, object] = {}  # of the original files, when they were read
         self._read_files(self.names)
-        holds = saved.start == self._start and saved.choice.article in self.names and self._is_in_range(saved.choice)
         self.before_start = InForce(saved.choice.article, saved.settings)  # of the run before this one
-        self.choice = saved.choice if holds else Choice(article=settings.first_article)
+        self.choice = self._resumed(saved)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -119,7 +120,7 @@ class Articles:
         paths = (
             path for camera in self.settings.cameras for path in self._originals(self.choice.article, camera).values()
         )
-        return tuple(str(path) for path in dict.fromkeys(paths) if file_stamp(path) != self._stamps[path])
+        return tuple(str(path) for path in dict.fromkeys(paths) if folders.file_stamp(path) != self._stamps[path])
 
     def with_history(self, history: ModelHistory) -> Self:
         changed = copy.copy(self)
@@ -235,17 +236,41 @@ class Articles:
 
     def progress(self) -> dict[str, dict[str, Any]]:
         taught = self._unusable | self._taught
-        saved = Saved(choice=self.choice, settings=self.in_force.settings, start=self._start, taught=taught)
+        saved = Saved(
+            choice=self.choice,
+            settings=self.in_force.settings,
+            start=self._start(Path.cwd()),
+            sensitivities=self.sensitivities(Choice(article=self.choice.article)),
+            taught=taught,
+        )
         return {
             PROGRESS_KEY: saved.model_dump(mode="json"),
             MODELS_KEY: {name: history.model_dump(mode="json") for name, history in self._histories.items()},
             SETUP_KEY: self.setup.model_dump(mode="json"),
         }
 
-    @property
-    def _start(self) -> str:
-        first, fields = self.settings.first_article, {"model", "classifier", "sensitivity"}
-        return f"{first} {self.settings.articles[first].model_dump_json(include=fields)}" if first else ""
+    def _resumed(self, saved: Saved) -> Choice:
+        """The choice of the run before, as far as the settings have not changed it.
+
+        A change to the first article, as by `-m`, brings it into force in place of a taught one. It must not take the
+        line off another article of the settings, which may be in the middle of a roll.
+        """
+        first, name = self.settings.first_article, saved.choice.article
+        is_unchanged = saved.start in (self._start(Path.cwd()), self._start(Path()))  # once saved with paths as typed
+        is_other = name != first and name in self.settings.articles and saved.start.startswith(f"{first} {{")
+        if name not in self.names or not (is_unchanged or is_other):
+            return Choice(article=first)
+        plain = Choice(article=name, adjusted=saved.choice.adjusted)
+        holds = saved.sensitivities in ({}, self.sensitivities(plain)) and self._is_in_range(saved.choice)
+        return saved.choice if holds else plain
+
+    def _start(self, folder: Path) -> str:
+        """The first article, with its sensitivity and its files. Relative paths start at `folder`."""
+        if not (first := self.settings.first_article):
+            return ""
+        article = self.settings.articles[first]
+        files = {kind: folder / path for kind in _FILES if (path := getattr(article, kind))}
+        return f"{first} {article.model_copy(update=files).model_dump_json(include={*_FILES, 'sensitivity'})}"
 
     def _picture(self, article: str | None, camera: str) -> CameraValues:
         picture = self.setup.own_picture(article, camera)
@@ -272,7 +297,7 @@ class Articles:
 
         @cache  # articles and cameras share files
         def keep(path: Path, kind: str) -> KeptFile:
-            stamps[path] = file_stamp(path)
+            stamps[path] = folders.file_stamp(path)
             return keep_file(self.settings.state, path, kind)
 
         for name in names:

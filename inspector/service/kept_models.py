@@ -38,15 +38,6 @@ def keep_file(state: Path, original: Path, kind: str) -> KeptFile:
     return KeptFile(hash=identity, path=copy.relative_to(state).as_posix())
 
 
-def file_stamp(path: Path) -> tuple[int, int] | None:
-    """A value that changes when the file is written or replaced."""
-    try:
-        stat = path.stat()
-    except OSError:
-        return None
-    return stat.st_mtime_ns, stat.st_size
-
-
 def _checked_hash(path: Path, kind: str) -> str:
     if not path.is_file():
         raise InspectorError(f"the service finds no file {path}")

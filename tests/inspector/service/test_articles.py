@@ -1,0 +1,42 @@
+"""Which article and sensitivity a restart goes on with."""
+
+from pathlib import Path
+
+import pytest
+
+from inspector.service.articles import Articles, Choice
+from inspector.settings.loading import check_table
+
+STORED = Path(__file__).parents[2] / "stored"
+
+
+def start(progress, *, folder=Path(), first="A", **changes):
+    articles = {name: {"model": "model-1", **changes.get(name, {})} for name in "ABC"}
+    table = {"cameras": {"cam0": {"source": "sim://"}}, "article": first, "articles": articles}
+    return Articles(check_table(table, folder / "line.toml", {}), progress)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    for name in ("model-1", "model-1-edges"):
+        (tmp_path / name).symlink_to(STORED / name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("chosen", "changes", "expected"),
+    [
+        ("B", {}, ("B", 1.2)),
+        ("B", {"A": {"sensitivity": 0.8}}, ("B", 1.2)),
+        ("B", {"A": {"model": "model-1-edges"}}, ("B", 1.2)),
+        ("B", {"B": {"sensitivity": 0.9}}, ("B", 0.9)),
+        ("B", {"first": "C"}, ("C", 1)),
+        ("A", {}, ("A", 1.2)),
+        ("A", {"A": {"sensitivity": 0.8}}, ("A", 0.8)),
+    ],
+)
+def test_a_restart_takes_what_has_changed_and_keeps_the_rest(tmp_path, chosen, changes, expected):
+    before = start({})
+    before.choice = Choice(article=chosen, sensitivity=1.2)
+    after = start(before.progress(), folder=tmp_path, **changes)  # the same file, by another path
+    assert (after.choice.article, after.sensitivity) == expected
