@@ -22,6 +22,7 @@ from inspector.feed.keys import COMMAND_KEY
 from inspector.feed.messages import Alarm, CameraEvent, Event, Gap, Message, RollEvent, SettingsEvent, Status
 from inspector.feed.requests import ReplayRequest
 from inspector.feed.subscriber import Expired, NewJournal, Subscriber
+from inspector.folders import file_stamp
 from inspector.reviews.deciding import review_without_service
 from inspector.roll.stored import saved_positions
 
@@ -47,7 +48,7 @@ class LineWatch(threading.Thread):
         self._line = LineState()
         self._line_is_stale = True
         self._can_command: bool | None = None  # None until the service has said
-        self._folder_is_read = False  # since the service was last heard
+        self._folder_stamp: object = None  # of the journal's files, if they were read since the service was last heard
         self._heard = 0.0
         self._recent: tuple[Status, ...] = ()
         self._forget(None)
@@ -68,9 +69,8 @@ class LineWatch(threading.Thread):
                 try:
                     if delivery := self._feed.receive(timeout=0.2):
                         self._take(delivery.message)
-                    elif self._feed.silence > SILENCE_SECONDS and not self._folder_is_read and self._has_journal():
-                        self._folder_is_read = True
-                        self._read_folder()
+                    elif self._feed.silence > SILENCE_SECONDS and self._has_journal():
+                        self._follow_folder()
                 except InspectorError as error:
                     log.warning("%s", error)
 
@@ -117,7 +117,6 @@ class LineWatch(threading.Thread):
             assert self._folder is not None
             with self._reviewing:
                 review_without_service(self._folder, command)
-            self._folder_is_read = False
             return self._line
         return self._send(command, COMMAND_SECONDS)
 
@@ -157,12 +156,17 @@ class LineWatch(threading.Thread):
         with self.history() as history:
             yield from history.events(roll, after)
 
-    def _read_folder(self) -> None:
+    def _follow_folder(self) -> None:
+        """Read the journal whenever it has changed: a review, `restore` and `salvage` need no service."""
         assert self._folder is not None
+        stamp = [file_stamp(self._folder / name) for name in (FILE_NAME, f"{FILE_NAME}-wal")]
+        if stamp == self._folder_stamp:
+            return
+        self._folder_stamp = stamp
         with Journal(self._folder) as journal:
-            if journal.id != self._journal:
-                self._forget(journal.id)
             span = journal.span()
+            if journal.id != self._journal or span.last_seq < self._seq:  # a backup has the id until the next start
+                self._forget(journal.id)
             self._last_seq = span.last_seq
             self._missed_events |= span.first_seq > self._seq + 1
             for event in journal.events(after=self._seq):
@@ -192,7 +196,7 @@ class LineWatch(threading.Thread):
         if not earlier or status.uptime_seconds < earlier[-1].uptime_seconds:  # the service may have restarted
             earlier, self._line_is_stale = [], True
         self._recent, self._heard = (*earlier, status), time.monotonic()
-        self._last_seq, self._folder_is_read = status.last_seq, False
+        self._last_seq, self._folder_stamp = status.last_seq, None
         if status.roll or any(camera.state != "starting" for camera in status.cameras.values()):
             self.cache.follow(status.roll, status.cameras)  # a service that starts has yet to take up its open roll
         if status.ended:
