@@ -219,7 +219,8 @@ class RollEvent(Event):
 
     type: Literal["roll"] = "roll"
     roll: str
-    state: Literal["started", "ended", "graded"]  # `graded` is for the whole line, once every camera has ended
+    # `graded` is for the whole line, once every camera has ended. `regraded` follows if a review changes its summary.
+    state: Literal["started", "ended", "graded", "regraded"]
     article: str | None = None
     source: str | None = None  # where the roll is one recording
     along_mm: float | None = None  # where this camera's view of the roll begins on the map, if not at 0
@@ -229,7 +230,7 @@ class RollEvent(Event):
     tolerance_mm: float | None = None  # by how much `length_mm` may differ from another camera's, with nothing missed
     frames: int | None = None
     grading: dict[str, Any] | None = None  # the buyer's rules in force
-    summary: dict[str, Any] | None = None  # with `graded`: the totals and the grade that the roll closed with
+    summary: dict[str, Any] | None = None  # with `graded` and `regraded`: the roll's totals and grade
 
 
 class SettingsEvent(Event):

@@ -7,6 +7,7 @@ from inspector.feed.commands import ReviewDefect
 from inspector.feed.journal import Entry, Journal, JournalWriter, files
 from inspector.feed.messages import Review
 from inspector.reviews.store import Reviewed, ReviewStore, with_review
+from inspector.roll.summary import closing_events
 
 
 def decide(journal: Journal, command: ReviewDefect) -> tuple[Review, Reviewed]:
@@ -38,4 +39,6 @@ def review_without_service(state: Path, command: ReviewDefect) -> Review:
         review, reviewed = decide(journal, command)
         ReviewStore(state).put(reviewed)
         journal.append([Entry.of(review)])
+        if review.roll and review.roll not in journal.ungraded_rolls():
+            journal.append([Entry.of(event) for event in closing_events(review.roll, journal.events(review.roll))])
     return review

@@ -62,7 +62,7 @@ class Roll:
     gaps: list[Gap] = field(default_factory=list)
     alarms: list[Alarm] = field(default_factory=list)
     recipes: list[RecipeInUse] = field(default_factory=list)
-    closing: Summary | None = None  # as it was journalled when it ended
+    closing: Summary | None = None  # as it was journalled when it ended, or after a later review
     expired: bool = False  # some of its events are gone
     pass_number: int = 1
 
@@ -162,6 +162,8 @@ class Ledger:
                 return self._review(event)
             case Alarm(roll=None) | SettingsEvent(roll=None):
                 return None
+            case RollEvent(state="regraded"):
+                return self._regrade(event)
             case RollEvent(state="graded"):
                 roll = self._graded_pass(event) or self._begin(event)
             case Defect() | Item() | Part() | Reading() | Gap() | Alarm() | RollEvent() | SettingsEvent():
@@ -188,6 +190,14 @@ class Ledger:
         exact = [roll for roll in waiting if roll.ended == graded.time]
         likely = [roll for roll in waiting if roll.ended or (roll.expired and roll.started <= graded.time)]
         return exact[0] if exact else likely[-1] if likely else None
+
+    def _regrade(self, regraded: RollEvent) -> Roll | None:
+        summary = Summary.of(regraded)
+        for roll in self._passes.get(regraded.roll, []):
+            if summary and roll.closing and roll.closing.started == summary.started:
+                roll.closing = summary
+                return roll
+        return None
 
     def _mark(self, review: Review, defect: Defect) -> None:
         """Add a missed defect to the pass in which its frame was taken."""

@@ -99,19 +99,25 @@ def assess(roll: Roll, live: Mapping[str, CameraStatus] | None = None) -> Assess
 
 
 def closing_events(roll_id: str, events: Iterable[Event]) -> list[RollEvent]:
-    """A `graded` event for each pass of a roll that has ended and has none. It outlives the events that it sums up."""
-    return [
-        RollEvent(
-            camera=None,
-            time=roll.ended,
-            roll=roll_id,
-            state="graded",
-            article=roll.article,
-            summary=assess(roll).summary.model_dump(mode="json"),
-        )
-        for roll in Ledger(events, items_kept=0).rolls
-        if roll.id == roll_id and roll.ended and roll.closing is None
-    ]
+    """A `graded` event for each pass that has ended and has none, or `regraded` if reviews have changed its summary.
+
+    The summary outlives the events that it sums up.
+    """
+    closing = []
+    for roll in Ledger(events, items_kept=0).rolls:
+        if roll.id != roll_id or not roll.ended or (roll.closing and (roll.expired or not roll.defects.reviewed)):
+            continue
+        if (summary := assess(roll).summary) != roll.closing:
+            event = RollEvent(
+                camera=None,
+                time=roll.ended,
+                roll=roll_id,
+                state="regraded" if roll.closing else "graded",
+                article=roll.article,
+                summary=summary.model_dump(mode="json"),
+            )
+            closing.append(event)
+    return closing
 
 
 def views_so_far(roll: Roll, live: Mapping[str, CameraStatus] | None) -> dict[str | None, CameraView]:

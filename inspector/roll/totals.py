@@ -99,7 +99,7 @@ class Summary(Record):
 
     @classmethod
     def of(cls, graded: RollEvent) -> Self | None:
-        """The summary in a `graded` event. The message holds it as a JSON object, whose unknown fields are ignored."""
+        """The summary in a `graded` or `regraded` event, which holds it as JSON. Unknown fields are ignored."""
         return cls.model_validate(graded.summary, extra="ignore") if graded.summary else None
 
     @property

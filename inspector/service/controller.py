@@ -84,10 +84,10 @@ class LineController:
                 self._dispatch(command)
                 return
         if isinstance(command, commands.ReviewDefect):
-            self._reviewer.review(command)
+            self._rolls.regrade(self._reviewer.review(command).roll)
             line.trial.note(command)
         elif isinstance(command, commands.MarkMiss):
-            self._reviewer.mark(command)
+            self._rolls.regrade(self._reviewer.mark(command).roll)
         else:
             line.refuse_unless_taught()
             articles = articles_after(command, line.articles, self._read_settings)

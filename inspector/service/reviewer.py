@@ -35,7 +35,7 @@ class Reviewer:
             frame, facts = camera_named(self._cameras, camera).frames.find(query)
         return facts | {"camera": camera}, self._ask(camera, frame.name)
 
-    def review(self, command: commands.ReviewDefect) -> None:
+    def review(self, command: commands.ReviewDefect) -> Review:
         self._feed.flush()
         review, reviewed = decide(self._feed.journal, command)
         if not self._store.frame_path(reviewed.defect).exists():
@@ -43,8 +43,9 @@ class Reviewer:
                 self._copy_frame(reviewed.defect)
         self._store.put(reviewed)
         self._feed.submit([review])
+        return review
 
-    def mark(self, command: commands.MarkMiss) -> None:
+    def mark(self, command: commands.MarkMiss) -> Review:
         """Journal a missed defect as a review, not as a `defect` event, which a PLC would act on far too late."""
         with self._changed:
             verdict, place = camera_named(self._cameras, command.camera).frames.named(command.frame)
@@ -81,6 +82,7 @@ class Reviewer:
         assert reviewed
         self._store.put(reviewed.model_copy(update={"crop": crop}))
         self._feed.submit([review], {defect.id: crop})
+        return review
 
     def _copy_frame(self, defect: Defect) -> bytes:
         """Have the defect's frame written among the reviews, and return the PNG of its crop."""

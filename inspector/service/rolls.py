@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel
@@ -29,7 +30,7 @@ class Saved(BaseModel):
 
 
 class Rolls:
-    """Call its methods with the cameras' lock held."""
+    """Call its methods with the cameras' lock held; `regrade` needs only that no other command runs."""
 
     def __init__(self, cameras: Mapping[str, CameraSupervisor], feed: FeedServer) -> None:
         self.current: OpenRoll | None = None
@@ -38,6 +39,7 @@ class Rolls:
         self._cameras, self._feed = cameras, feed
         self._grader = ThreadPoolExecutor(1, "grading")
         self._closing = False
+        self._reviewed: set[str] = set()  # the rolls that wait to be graded again
         self._names: set[str] = set()  # of this run's rolls, which a failing disk may keep out of the journal
 
     def recover(self, progress: dict[str, dict[str, Any]]) -> None:
@@ -78,6 +80,13 @@ class Rolls:
         if self.current:
             self._change(None)
 
+    def regrade(self, roll: str | None) -> None:
+        """Have a review of a roll that has ended change its closing grade too, which is all that never expires."""
+        if roll and roll not in self._reviewed and not (self.current and self.current.id == roll):
+            self._reviewed.add(roll)
+            with suppress(RuntimeError):  # the service is ending
+                self._grader.submit(self._grade, roll)
+
     def close(self) -> None:
         """Wait for the grades that are being worked out. Call it without the lock."""
         self._closing = True
@@ -103,13 +112,16 @@ class Rolls:
     def _grade(self, roll: str) -> None:
         from inspector.roll.summary import closing_events
 
+        self._reviewed.discard(roll)
         try:
             while not self._feed.flush(FLUSH_SECONDS):  # however long the disk is full
                 if self._closing and self._feed.fault:
                     raise InspectorError("its events are not in the journal")
             for event in closing_events(roll, self._feed.journal.events(roll=roll)):
                 self._feed.submit([event])
-                self.last_summary = summary = Summary.of(event)
-                log("graded", roll=roll, result=summary and summary.grade.result)
+                summary = Summary.of(event)
+                if event.state == "graded":
+                    self.last_summary = summary
+                log(event.state, roll=roll, result=summary and summary.grade.result)
         except Exception as error:  # the next start tries again
             log("the roll could not be graded", logging.ERROR, roll=roll, reason=str(error))

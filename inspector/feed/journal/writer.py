@@ -25,6 +25,11 @@ _STEP = 500  # rows expired in one transaction, so that a commit waits a few mil
 _SPARE_BYTES = 4 * MEGABYTE  # kept free inside the file while the disk is full: seconds of the busiest line
 RESERVE_BYTES = 2 * MEGABYTE  # a file that is deleted when the disk fills: room for the alarm and a few thousand events
 _KEPT_EVENTS = 10_000  # the newest, which a full disk never takes: subscribers may not have them yet
+# The `graded` event that never expires takes the new summary. A pass is known by the time at which it started.
+_REGRADE = """
+    UPDATE grades SET body = CAST(json_set(CAST(body AS TEXT), '$.summary', json_extract(:new, '$.summary')) AS BLOB)
+    WHERE roll = :roll
+        AND json_extract(CAST(body AS TEXT), '$.summary.started') = json_extract(:new, '$.summary.started')"""
 
 
 class Entry(NamedTuple):
@@ -157,6 +162,8 @@ class JournalWriter(Journal):
             self._writer.execute("UPDATE rolls SET started_seq = ? WHERE roll = ?", [seq, event.roll])
         elif isinstance(event, RollEvent) and event.state == "graded":
             self._writer.execute("INSERT INTO grades VALUES (?, ?, ?)", [seq, event.roll, body])
+        elif isinstance(event, RollEvent) and event.state == "regraded":
+            self._writer.execute(_REGRADE, {"roll": event.roll, "new": body.decode()})
 
     def _expire_crops(self, size: float) -> bool:
         with self._writing, self._writer as database:

@@ -176,7 +176,7 @@ def _notes(journal: JournalSearch, period: Period, now: datetime) -> list[str]:
     if (oldest := journal.oldest_time()) and oldest > period.since:
         notes.append(
             f"Events before {local_text(oldest)} have expired. Of that time, only rolls and whole batches are counted, "
-            "as they were when they ended; time not inspected is not."
+            "from their totals; time not inspected is not."
             if journal.span().first_seq > 1
             else f"The journal begins at {local_text(oldest)}."
         )

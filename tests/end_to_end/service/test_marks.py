@@ -2,6 +2,8 @@
 
 import json
 import signal
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
 from itertools import islice
 
@@ -10,7 +12,8 @@ import numpy as np
 import pytest
 
 from inspector.feed.client import RefusedError
-from inspector.feed.journal import Journal, JournalWriter
+from inspector.feed.journal import Entry, Journal, JournalWriter
+from inspector.feed.messages import Alarm
 from inspector.feed.settings import JournalLimits
 from inspector.roll.stored import read_roll
 from inspector.roll.summary import assess
@@ -90,3 +93,31 @@ def test_recent_frames_stay_within_their_limit_and_near_misses_outlast_the_rest(
     assert misses[0]["score"] == max(
         frame.score for frame in line.heard("frame", verdict="good") if frame.frame <= newest
     )
+
+
+def test_a_grade_that_late_reviews_have_changed_outlives_the_rolls_events(line, cli, model):
+    line.start(f"{SMALL_CLOTH}&defects=0", "-m", model, "--fps", 20, "--mm-per-pixel", 0.5).expect("frame")
+    for number in (1, 2):  # two passes of one roll
+        line.tell("start-roll", roll="R")
+        line.expect_next("frame", 3)
+        frame = line.client.picture(kept={}).facts["name"]
+        line.tell("end-roll")
+        assert line.expect("roll", number, state="graded").summary["grade"]["result"] == "pass"
+    for x in (10, 100):
+        line.tell("mark", camera="cam0", frame=frame, box=[x, 10, 10, 10])
+    line.expect("roll", state="regraded", summary=lambda summary: summary["defects"] == 2)
+    mark = select(line.end(signal.SIGTERM), "review")[0]
+    cli("control", "review", mark.id, "dismissed", "--state", line.state)
+
+    with JournalWriter(line.state) as journal:
+        journal.append([Entry.of(Alarm(kind="disk", text="the newest event, which never expires"))])
+        events = list(journal.events())
+    for last in (select(events, "roll", state="started")[1], events[-2]):  # some of the roll expires, and then all
+        with closing(sqlite3.connect(journal.path)) as database, database:
+            database.execute("DELETE FROM events WHERE seq <= ?", [last.seq])
+        with Journal(line.state) as left:
+            passes = [assess(read_roll(left, "R", number)).summary for number in (1, 2)]
+        assert [(each.grade.result, each.defects) for each in passes] == [("pass", 0), ("fail", 1)]
+        cli("report", "--since", "1h", "--state", line.state, "-o", out := line.folder / "hour.json")
+        total = json.loads(out.read_text())["rows"][0]
+        assert (total["pass"], total["fail"], total["defects"]) == (1, 1, 1)

@@ -52,7 +52,7 @@ export function showRollFacts(roll, absence = "Reading the journal…") {
     ["Ended", summary.ended ? dateAndTime(summary.ended) : "not ended"],
     ["Cameras", summary.cameras.join(", ")],
     ["Grade", partsOf(summary) ? null : summary.grade.reason],
-    ["Journal", summary.expired ? "Some of its events have expired, so the map is not complete, and reviews since its end do not count." : null],
+    ["Journal", summary.expired ? "Some of its events have expired, so the map is not complete, and further reviews do not count." : null],
     ...totals.map(([label, total]) => [label, number(total)]),
   ]);
 }
