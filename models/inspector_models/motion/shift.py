@@ -1,14 +1,14 @@
 """Proposes shifts from small excerpts of two frames, and accepts one only if the overlapping parts agree."""
 
 import math
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterable, Iterator
+from itertools import chain, product
 
 import cv2
 import numpy as np
 
 from inspector_models.motion.correlation import Peak, correlate, find_peaks, remove_stripes
-from inspector_models.motion.excerpts import STRIP_LENGTH, Frames, Pair, Pixels, overlaps, patches
+from inspector_models.motion.excerpts import STRIP_LENGTH, Excerpt, Frames, Pair, Pixels, overlaps, patches
 from inspector_models.motion.ground import ground_agrees
 from inspector_models.motion.lookalikes import beats_lookalikes
 from inspector_models.motion.quarters import confirm_by_quarters
@@ -49,26 +49,33 @@ def measure_shift(previous: Pixels, current: Pixels, repeat: Pair | None = None)
 
 def _best_shift(previous: Pixels, current: Pixels) -> tuple[float, float] | None:
     frames = Frames(previous, current)
-    shift, unconfirmed = _search(frames)
+    coarse = next(surfaces := _surfaces(frames))
+    shift, unconfirmed = _search(frames, chain([coarse], surfaces))
     if shift is None and unconfirmed and (straight := turned_back(frames, unconfirmed)) is not None:
-        shift, _ = _search(Frames(previous, straight))
+        turned = Frames(previous, straight)
+        shift, _ = _search(turned, _surfaces(turned))
     if shift is not None:
         return shift
 
     def holds(shift: tuple[float, float] | None) -> bool:
         return bool(shift and max(map(abs, shift)) > CREEP_PIXELS and beats_lookalikes(frames, *shift))
 
-    if unconfirmed and (shift := next(filter(holds, _compressed_shifts(frames)), None)):
+    if unconfirmed and (shift := next(filter(holds, _compressed_shifts(frames, *coarse)), None)):
         return shift
     return shift if holds(shift := shift_of_yarns(previous, current)) else None
 
 
-def _search(frames: Frames) -> tuple[tuple[float, float] | None, Pair | None]:
+def _surfaces(frames: Frames) -> Iterator[Excerpt]:
+    """The correlation of each pair of excerpts, with its bins."""
+    return ((correlate(before, after, TAPER), bins) for before, after, bins in frames.excerpts())
+
+
+def _search(frames: Frames, surfaces: Iterable[Excerpt]) -> tuple[tuple[float, float] | None, Pair | None]:
     """The confirmed shift; or else the first strong proposal, which a turn of the camera may have spoilt."""
     unconfirmed = None
-    for before, after, bins in frames.excerpts():
-        surface, still = correlate(before, after, TAPER), None
-        for peak in find_peaks(surface, PROPOSALS, MIN_PROPOSED_PEAK):
+    for surface, bins in surfaces:
+        still = None
+        for peak in find_peaks(surface.copy(), PROPOSALS, MIN_PROPOSED_PEAK):
             shifts = _shifts_of(peak, surface, bins, frames.current)
             if peak.height >= CERTAIN_PEAK and shifts:
                 unconfirmed = unconfirmed or shifts[0]
@@ -90,13 +97,11 @@ def _search(frames: Frames) -> tuple[tuple[float, float] | None, Pair | None]:
     return None, unconfirmed
 
 
-def _compressed_shifts(frames: Frames) -> Iterator[tuple[float, float] | None]:
+def _compressed_shifts(frames: Frames, surface: Pixels, bins: Pair) -> Iterator[tuple[float, float] | None]:
     """The shifts of the coarse excerpt's highest peaks, if one is certain and any rivals lie a few yarns away.
 
     The peak of the yarns that the encoder copied can be higher than the true one.
     """
-    before, after, bins = next(frames.excerpts())
-    surface = correlate(before, after, TAPER)
     best, *others = find_peaks(surface, MAX_RIVALS + 2)
     rivals = [other for other in others[:1] if other.height >= MIN_CONFIRMED_PEAK]
     rivals += [other for other in others[1:] if other.height * MIN_LEAD > best.height]
