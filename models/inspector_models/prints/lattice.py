@@ -14,6 +14,7 @@ MAX_REPEAT = 2048
 _STEP = 2  # pixels to each sample of an autocorrelation
 _MAX_LAG, _MIN_OVERLAP = 0.7, 0.25  # of a short shift: shares of the image's side, and of its area
 _MIN_OVERLAP_SIDE, _MIN_OVERLAP_AREA = 12, 160**2  # of any shift, in pixels
+_LEAST_LIGHT = 0.25  # of the mean; a fit to a dark background may fall to nothing
 _MAX_STRETCH = 0.06  # between two images, as a share of a step
 _MIN_PEAK = 0.35  # a lower correlation is chance, or a pattern too irregular to compare with its repeat
 _NEAR_BEST = 0.9  # of the highest peak: the shortest step that reaches this is the repeat
@@ -40,6 +41,12 @@ class Lattice(NamedTuple):
         return bool(np.abs(counts - np.rint(counts)).max() < _MAX_STRETCH * np.abs(counts).max())
 
 
+def _shading(plane: Plane) -> Plane:
+    """A parabola each way. What a rougher fit leaves of a vignette would outweigh a few small motifs."""
+    down, across = (np.linalg.qr(np.vander(np.linspace(-1, 1, side, dtype=np.float32), 3))[0] for side in plane.shape)
+    return np.asarray(np.maximum(down @ (down.T @ plane @ across) @ across.T, _LEAST_LIGHT * plane.mean()))
+
+
 def autocorrelation(pixels: Pixels) -> Plane:
     """The correlation, from -1 to 1, of an image with itself at each shift. No shift is in the middle.
 
@@ -48,8 +55,7 @@ def autocorrelation(pixels: Pixels) -> Plane:
     reduced = cv2.resize(pixels, None, fx=1 / _STEP, fy=1 / _STEP, interpolation=cv2.INTER_AREA)
     half = cv2.GaussianBlur(reduced.astype(np.float32), (0, 0), 1)
     rows, columns = half.shape[:2]
-    light = cv2.resize(cv2.resize(half, (3, 3), interpolation=cv2.INTER_AREA), (columns, rows))
-    planes = (half / (light + 1) - 1).reshape(rows, columns, -1).transpose(2, 0, 1)
+    planes = np.array([plane / (_shading(plane) + 1) - 1 for plane in cv2.split(half)])
     planes = planes - planes.mean(axis=(1, 2), keepdims=True)
     down, across = (np.arange(1 - side, side) for side in (rows, columns))
     size = cv2.getOptimalDFTSize(rows + down[-1]), cv2.getOptimalDFTSize(columns + across[-1])

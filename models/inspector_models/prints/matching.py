@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from inspector_models.kernels import Plane, f32, kernel, kernel_part
+from inspector_models.kernels import Pixels, Plane, f32, kernel, kernel_part
 from inspector_models.prints.repeat import BLOCK, FIRST_SAMPLE, STEP, TONE_UNIT, Geometry, Table, in_table
 from inspector_models.prints.warp import Floats, fit_plane, in_block, limited, weighted_shift
 
@@ -116,22 +116,28 @@ def _match_block(
 
 @kernel
 def match_blocks(
-    image: Plane, table: Table, geometry: Geometry, gain: float, warp: Floats
-) -> tuple[Floats, Floats, Plane]:
-    """One step from `warp`: each block's shift (x, y), its certainty (xx, xy, yy), and its (channels, 5) statistics."""
-    rows, columns = warp.shape[0] - 1, warp.shape[1] - 1
-    shifts, certainties = np.empty((rows, columns, 2)), np.empty((rows, columns, 3))
-    facts, plane, out = np.empty((rows, columns, image.shape[2], 5), f32), np.empty(6), np.empty(6)
-    samples = np.empty((image.shape[2], 4, _SIDE**2), f32)
-    for row in range(rows):
-        for column in range(columns):
+    image: Plane,
+    table: Table,
+    geometry: Geometry,
+    gain: float,
+    warp: Floats,
+    wanted: Pixels,
+    shifts: Floats,
+    certainties: Floats,
+    facts: Plane,
+) -> None:
+    """One step from `warp`. Sets each `wanted` block's shift (x, y), certainty (xx, xy, yy) and (channels, 5) facts."""
+    plane, out, samples = np.empty(6), np.empty(6), np.empty((image.shape[2], 4, _SIDE**2), f32)
+    for row in range(wanted.shape[0]):
+        for column in range(wanted.shape[1]):
+            if not wanted[row, column]:
+                continue
             plane[0], plane[1], plane[2] = in_block(warp, row, column, 0)
             plane[3], plane[4], plane[5] = in_block(warp, row, column, 1)
             _match_block(image, table, geometry, gain, row, column, plane, out, facts[row, column], samples, False)
             shifts[row, column, 0], shifts[row, column, 1] = plane[0] + out[0], plane[3] + out[1]
             for term in range(3):
                 certainties[row, column, term] = out[2 + term]
-    return shifts, certainties, facts
 
 
 @kernel
@@ -187,7 +193,7 @@ def follow_print(
                 if alone and least >= _POOR_FIT:  # a defect, or background: it must not lead the next blocks astray
                     shifts[row, column, 0], shifts[row, column, 1] = x / total, y / total
                 says[row, column] = 1 + min(certainties[row, column, 0] + certainties[row, column, 2], _MAX_SAY)
-                weighted_shift(shifts[row, column], certainties[row, column], 1.0, terms)
+                weighted_shift(shifts[row, column], certainties[row, column], 1.0, shifts[row, column], terms)
                 across, down = float(column - seed_column), float(row - seed_row)
                 for power, factor in enumerate((1.0, across, down, across * across, across * down, down * down)):
                     for term in range(5):

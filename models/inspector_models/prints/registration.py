@@ -10,12 +10,15 @@ import numpy as np
 from inspector_models.kernels import Pixels, Plane, f32, kernel
 from inspector_models.prints.matching import COVARIANCE, PRINT_VARIANCE, VARIANCE, follow_print, match_blocks
 from inspector_models.prints.repeat import BLOCK, FIRST_SAMPLE, STEP, Repeat
-from inspector_models.prints.warp import Floats, fold, misfits, smooth_warp
+from inspector_models.prints.warp import Floats, fold, middles, misfits, smooth_warp
 
 _SEEDS = ((0.5, 0.5), (0.25, 0.3), (0.75, 0.7), (0.75, 0.2), (0.25, 0.8))  # down and across, as shares of the frame
 _MIN_SEED_BLOCKS = 3  # each way
 _GOOD_MATCH = 0.9  # of the usual match: under this the next seed is tried, since this one may lie on a defect
 _MISFIT = 0.7  # pixels from the warp at which a block keeps a quarter of its say: a shifted motif must not bend it
+_STIFF = 3.0  # blocks: the smoothing of the warp that says where bare ground lies, and a straight edge along itself
+_MAX_STEPS, _SETTLED = 5, 0.5  # a block is matched again while the warp moves it by more pixels than this
+_BARE = 0.02  # of the blocks' mean variance of the print
 _ABOUT_EQUAL = 0.9  # of the best correlation
 
 
@@ -76,8 +79,17 @@ def _offset(image: Plane, warp: Floats, repeat: Repeat, used: Plane, *, finely: 
     return -repeat.steps.dot(shares), total / float(repeat.means.sum()) + 1e-6
 
 
-def _measured(image: Plane, repeat: Repeat, gain: float, warp: Floats, shown: Plane) -> Registration:
-    shifts, certainties, statistics = match_blocks(image, repeat.coarse_table, repeat.geometry, gain, warp)
+def _settled(image: Plane, repeat: Repeat, gain: float, warp: Floats, shown: Plane) -> Registration:
+    """Match the blocks and fit the warp in turn. Beyond bare ground, a motif may start several pixels off."""
+    shifts, certainties = np.empty((*shown.shape, 2)), np.empty((*shown.shape, 3))
+    statistics, wanted = np.empty((*shown.shape, image.shape[2], 5), f32), np.ones(shown.shape, np.bool_)
+    for _ in range(_MAX_STEPS):
+        match_blocks(image, repeat.coarse_table, repeat.geometry, gain, warp, wanted, shifts, certainties, statistics)
+        earlier, warp = warp, fit_warp(shifts, certainties, warp, repeat.smoothing)
+        wanted = np.abs(middles(warp - earlier)).max(axis=2) > _SETTLED
+        variances = statistics[..., PRINT_VARIANCE].sum(axis=2)
+        if not (variances[wanted] > _BARE * variances.mean()).any():
+            break
     statistics *= shown[..., None, None]
     return Registration(warp, shifts, certainties, statistics, match_of(statistics))
 
@@ -96,10 +108,12 @@ def match_of(statistics: Plane) -> float:
     return explained / (total + 1e-9)
 
 
-def fit_warp(shifts: Floats, certainties: Floats, earlier: Floats, smoothing: float) -> Floats:
+def fit_warp(shifts: Floats, certainties: Floats, earlier: Floats | None, smoothing: float) -> Floats:
     """A smooth warp through the blocks' shifts, in which those far from an `earlier` warp have little say."""
-    shares = 1 / (1 + misfits(earlier, shifts, certainties) / _MISFIT**2) ** 2
-    return smooth_warp(shifts, certainties, shares, smoothing)
+    squares = np.zeros(shifts.shape[:2]) if earlier is None else misfits(earlier, shifts, certainties)
+    shares = 1 / (1 + squares / _MISFIT**2) ** 2
+    stiff = smooth_warp(shifts, certainties, shares, shifts, _STIFF)
+    return smooth_warp(shifts, certainties, shares, middles(stiff), smoothing)
 
 
 def _from_seed(image: Plane, repeat: Repeat, shown: Plane, place: tuple[float, float]) -> Registration:
@@ -113,15 +127,14 @@ def _from_seed(image: Plane, repeat: Repeat, shown: Plane, place: tuple[float, f
     clearest = np.ascontiguousarray(image[..., channel])
     for again in (False, True):
         shifts, certainties = follow_print(clearest, table, repeat.geometry, gain, grid, seed, shift)
-        warp = smooth_warp(shifts, certainties, np.ones(grid), repeat.smoothing)
+        warp = fit_warp(shifts, certainties, None, repeat.smoothing)
         # Parts of a print may be alike, and one repeat too little to tell them apart. The whole frame does.
         if again or not repeat.has_like_parts:
             break
         if np.abs(offset := _offset(image, warp, repeat, shown, finely=True)[0]).max() <= STEP:
             break
         shift = shifts[seed] + offset
-    found = _measured(image, repeat, gain, warp, shown)
-    return found._replace(warp=fit_warp(found.shifts, found.certainties, warp, repeat.smoothing))
+    return _settled(image, repeat, gain, warp, shown)
 
 
 def register(image: Plane, shape: tuple[int, ...], repeat: Repeat, inside: Pixels | None = None) -> Registration:

@@ -6,11 +6,12 @@ A warp is (block rows + 1, block columns + 1, 2), and runs straight between the 
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector_models.kernels import Plane, kernel, kernel_part
+from inspector_models.kernels import Plane, kernel, kernel_loop, kernel_part
 from inspector_models.prints.repeat import BLOCK, MAX_SLOPE
 
 Floats = NDArray[np.float64]
-_UNMEASURED = 0.02  # the weight, in 1 / square pixels, of a shift that was only carried over from other blocks
+_POWERS = ((0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2))  # of x and y, in the moments of `fit_plane`
+_UNMEASURED = 0.05  # the weight, in 1 / square pixels, of a shift that is only expected from other blocks
 
 
 @kernel_part
@@ -26,7 +27,7 @@ def in_block(warp: Floats, row: int, column: int, axis: int) -> tuple[float, flo
     return (a + b + c + d) / 4, limited((b - a + d - c) / (2 * BLOCK)), limited((c - a + d - b) / (2 * BLOCK))
 
 
-@kernel_part
+@kernel_loop
 def solve(system: Floats, solution: Floats) -> None:
     """Gaussian elimination on six positive definite equations, (6, 7), of which only the upper triangle is read."""
     for pivot in range(6):
@@ -41,7 +42,7 @@ def solve(system: Floats, solution: Floats) -> None:
         solution[row] = rest / system[row, row]
 
 
-@kernel_part
+@kernel_loop
 def fit_plane(moments: Floats, ridge: float, system: Floats, solution: Floats) -> None:
     """The shift in x and its two slopes, then those of y, that fit weighted shifts best.
 
@@ -61,19 +62,23 @@ def fit_plane(moments: Floats, ridge: float, system: Floats, solution: Floats) -
     solve(system, solution)
 
 
-@kernel_part
-def weighted_shift(shift: Floats, certainty: Floats, share: float, out: Floats) -> None:
-    """A block's weight matrix (xx, xy, yy), and that matrix times its shift."""
-    out[0], out[1], out[2] = (
-        share * certainty[0] + _UNMEASURED,
-        share * certainty[1],
-        share * certainty[2] + _UNMEASURED,
-    )
-    out[3], out[4] = out[0] * shift[0] + out[1] * shift[1], out[1] * shift[0] + out[2] * shift[1]
+@kernel_loop
+def weighted_shift(shift: Floats, certainty: Floats, share: float, expected: Floats, out: Floats) -> None:
+    """A block's weight matrix (xx, xy, yy), and that matrix times its shift: `expected`, where it is not certain."""
+    xx, xy, yy = share * certainty[0], share * certainty[1], share * certainty[2]
+    out[0], out[1], out[2] = xx + _UNMEASURED, xy, yy + _UNMEASURED
+    out[3] = xx * shift[0] + xy * shift[1] + _UNMEASURED * expected[0]
+    out[4] = xy * shift[0] + yy * shift[1] + _UNMEASURED * expected[1]
+
+
+def middles(warp: Floats) -> Floats:
+    """The shift at the middle of each block."""
+    rows = warp[1:] + warp[:-1]
+    return (rows[:, 1:] + rows[:, :-1]) / 4
 
 
 @kernel
-def smooth_warp(shifts: Floats, certainties: Floats, shares: Floats, sigma: float) -> Floats:
+def smooth_warp(shifts: Floats, certainties: Floats, shares: Floats, expected: Floats, sigma: float) -> Floats:
     """Local linear regression of the blocks' shifts, with Gaussian weights of `sigma` blocks.
 
     Each block also has a matrix of certainties, since a straight edge fixes its shift in one direction only.
@@ -82,35 +87,34 @@ def smooth_warp(shifts: Floats, certainties: Floats, shares: Floats, sigma: floa
     reach = int(3 * sigma) + 1
     offsets = np.arange(-reach, reach) + 0.5
     bell = np.exp(-0.5 * (offsets / sigma) ** 2)
-    across, terms = np.zeros((rows, columns + 1, 3, 5)), np.empty(5)
+    # Each row holds the five terms of its blocks side by side, so that the sums along it vectorise.
+    length = 5 * (columns + 1)
+    terms, across, sums = np.zeros(length + 10 * reach), np.zeros((rows, 3, length)), np.empty((6, length))
     for row in range(rows):
         for column in range(columns):
-            weighted_shift(shifts[row, column], certainties[row, column], shares[row, column], terms)
-            for corner in range(max(column - reach + 1, 0), min(column + reach, columns) + 1):
-                weight, x = bell[column - corner + reach], offsets[column - corner + reach]
-                for term in range(5):
-                    across[row, corner, 0, term] += weight * terms[term]
-                    across[row, corner, 1, term] += weight * x * terms[term]
-                    across[row, corner, 2, term] += weight * x * x * terms[term]
-    warp, moments, system, solution = (
-        np.empty((rows + 1, columns + 1, 2)),
-        np.empty((6, 5)),
-        np.empty((6, 7)),
-        np.empty(6),
-    )
+            block, out = (row, column), terms[5 * (column + reach) :]
+            weighted_shift(shifts[block], certainties[block], shares[block], expected[block], out)
+        for tap in range(2 * reach):
+            weight, x, first = bell[tap], offsets[tap], np.uint64(5 * tap)
+            for at in range(np.uint64(length)):
+                term = weight * terms[first + at]
+                across[row, 0, at] += term
+                across[row, 1, at] += term * x
+                across[row, 2, at] += term * x * x
+    warp, moments = np.empty((rows + 1, columns + 1, 2)), np.empty((6, 5))
+    system, solution = np.empty((6, 7)), np.empty(6)
     for corner_row in range(rows + 1):
+        sums[:] = 0
+        for row in range(max(corner_row - reach, 0), min(corner_row + reach, rows)):
+            weight, y = bell[row - corner_row + reach], offsets[row - corner_row + reach]
+            for moment, (of_x, of_y) in enumerate(_POWERS):
+                factor = weight * y**of_y
+                for at in range(length):
+                    sums[moment, at] += factor * across[row, of_x, at]
         for corner in range(columns + 1):
-            moments[:] = 0
-            for row in range(max(corner_row - reach, 0), min(corner_row + reach, rows)):
-                weight, y = bell[row - corner_row + reach], offsets[row - corner_row + reach]
-                for term in range(5):
-                    plain, by_x = weight * across[row, corner, 0, term], weight * across[row, corner, 1, term]
-                    moments[0, term] += plain
-                    moments[1, term] += by_x
-                    moments[2, term] += plain * y
-                    moments[3, term] += weight * across[row, corner, 2, term]
-                    moments[4, term] += by_x * y
-                    moments[5, term] += plain * y * y
+            for moment in range(6):
+                for at in range(5):
+                    moments[moment, at] = sums[moment, 5 * corner + at]
             fit_plane(moments, 1e-6, system, solution)
             warp[corner_row, corner, 0], warp[corner_row, corner, 1] = solution[0], solution[3]
     return warp
