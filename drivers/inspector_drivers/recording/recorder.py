@@ -2,18 +2,25 @@
 
 import os
 import uuid
-import zlib
 from dataclasses import fields
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 from pydantic import BaseModel
 
 from inspector_drivers.base import GapFiller
 from inspector_drivers.frames import Frame, Loss, Motion
 from inspector_drivers.listing import side_path
-from inspector_drivers.recording.side_file import VERSION, End, FrameEntry, GapEntry, Header, line_of, part_path
+from inspector_drivers.recording.side_file import (
+    VERSION,
+    End,
+    FrameEntry,
+    GapEntry,
+    Header,
+    checksum_of,
+    line_of,
+    part_path,
+)
 from inspector_drivers.recording.video_file import NOMINAL_RATE, VideoWriter
 
 NOT_RECORDED = "the frames were not recorded"
@@ -86,7 +93,7 @@ class Recorder:
             shape=frame.pixels.shape,
             part=self.parts,
             video_ms=self._video_ms,
-            crc32=zlib.crc32(np.ascontiguousarray(frame.pixels).data),
+            crc32=checksum_of(frame.pixels),
         )
 
     def _seconds_into_video(self, frame: Frame) -> float:

@@ -1,7 +1,6 @@
 """Recordings as a source: the frames and losses that were written, with their names, times and encoder values."""
 
 import time
-import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,6 +15,7 @@ from inspector_drivers.recording.side_file import (
     End,
     FrameEntry,
     GapEntry,
+    checksum_of,
     part_path,
     read_entries,
     read_header,
@@ -92,7 +92,7 @@ class Replay(BaseSource):
         if pixels is not None:
             pixels = pixels[: entry.shape[0], : entry.shape[1]]
             pixels = np.ascontiguousarray(pixels[..., 0] if pixels.ndim > len(entry.shape) else pixels)
-        if pixels is None or zlib.crc32(pixels.data) != entry.crc32:
+        if pixels is None or checksum_of(pixels) != entry.crc32:
             reason = _CUT_SHORT if self._video.ended else "the recorded frame is damaged"
             return Loss(entry.number, 1, entry.time, entry.time, reason, printable(path))
         stamps = (entry.camera_frame_id, entry.encoder, self._media_time(entry), entry.encoder_range)

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal
 
+from imagecodecs import deflate_crc32
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from inspector_drivers.errors import Unreadable
 from inspector_drivers.frames import Loss, Motion
 from inspector_drivers.listing import side_path
+from inspector_drivers.pixels import Pixels
 
 VERSION = 1
 _LAST_LINE_BYTES = 256  # more than an `End` takes
@@ -100,6 +102,11 @@ def read_length(video: str) -> int | None:
             return End.model_validate_json(file.readlines()[-1]).frames
         except ValidationError:
             return None
+
+
+def checksum_of(pixels: Pixels) -> int:
+    """Their CRC-32, in a sixth of the time that zlib takes."""
+    return int(deflate_crc32(pixels.ravel().view("u1").data))  # type: ignore[arg-type]  # it takes any buffer
 
 
 def _with_checksum(start: bytes) -> bytes:
