@@ -118,6 +118,9 @@ class TextureDetector(Detector):
             stains = wide_stains(pyramid, model.dip_limit, tuning.sensitivity, outlined)
             shapes = not_filled([shape.placed(patch.x, patch.y) for shape in stains], shapes)
             regions = defects(shapes)
+        elif stains := wide_stains(pyramid, model.dip_limit, tuning.sensitivity, outlined):
+            shapes += [shape.placed(patch.x, patch.y) for shape in not_filled(stains, outlined)]
+            regions = defects(shapes)
         lap("threshold, closing and boxes")
         if not regions and unlike:
             return Finding(None, fault=unlike)

@@ -145,6 +145,22 @@ def test_a_spot_under_the_minimum_size_neither_counts_as_a_stain_nor_hides_one(d
     assert (x + width / 2, y + height / 2) == pytest.approx((320, 240), abs=60)
 
 
+@pytest.mark.parametrize(("radius", "depth"), [(25, -0.2), (130, 0.12)])
+def test_a_hole_does_not_hide_a_faint_stain_near_it(detector, fresh, radius, depth):
+    hole, stain = sorted(
+        detector.inspect(marked(stained(fresh[0], 320, 240, radius, depth), 100, 220, 40, 40, 0.1)).regions
+    )
+    assert_tight(hole[:4], (100, 220, 40, 40), 4)
+    assert (stain.x + stain.width / 2, stain.y + stain.height / 2) == pytest.approx((320, 240), abs=radius / 2)
+
+
+def test_a_stain_in_the_dim_side_of_a_smooth_material_gets_its_own_box():
+    rng, light = np.random.default_rng(0), 1 - 0.18 * np.linspace(-1, 1, 640) ** 4
+    frames = [lit(rng.normal(150, 8, (480, 640)), light) for _ in range(13)]
+    finding = TextureDetector().fit(frames[:12]).inspect(marked(frames[12], 40, 200, 60, 60, 0.7))
+    assert_tight(only_box(finding), (40, 200, 60, 60), 4)
+
+
 def test_a_spot_beside_a_stain_lies_in_a_box(detector, fresh):
     regions = detector.inspect(marked(marked(fresh[0], 200, 200, 62, 70, 0.6), 264, 230, 14, 14)).regions
     assert any(x <= 266 and x + width >= 276 and y <= 232 <= y + height for x, y, width, height, *_ in regions)

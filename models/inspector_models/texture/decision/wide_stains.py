@@ -14,14 +14,15 @@ from inspector_models.texture.features.pyramid import Pyramid
 from inspector_models.texture.planes import block_means
 
 _GRID = 8  # blocks each way; a patch has at least as many samples
+_SAMPLE = 4  # pixels each way, of `Pyramid.shaded`
 _MIN_DIP = 0.06  # as the logarithm of a ratio: lamps side by side leave less between them
+_LEFT_OUT = -1e3  # so dark that nothing lies under it
 _MARGIN_FACTOR = 2.0  # times the deepest dip of training
 
 
 @kernel
-def block_dips(plane: Plane) -> Plane:
+def block_dips(means: Plane) -> Plane:
     """For each block, the most by which it lies under the mean of two at equal distances across or along."""
-    means = block_means(plane, max(plane.shape[0] // _GRID, 1), max(plane.shape[1] // _GRID, 1))
     rows, columns = means.shape
     dips = np.zeros((rows, columns), f32)
     for y in range(rows):
@@ -33,8 +34,14 @@ def block_dips(plane: Plane) -> Plane:
     return dips
 
 
+def _blocks(pyramid: Pyramid) -> tuple[Plane, int, int]:
+    """The mean of each block, and a block's height and width in pixels."""
+    tall, wide = (max(side // _GRID, 1) for side in pyramid.shaded.shape)
+    return block_means(pyramid.shaded, tall, wide), _SAMPLE * tall, _SAMPLE * wide
+
+
 def deepest_dip(pyramid: Pyramid) -> float:
-    return float(block_dips(pyramid.shaded).max())
+    return float(block_dips(_blocks(pyramid)[0]).max())
 
 
 def dip_limit(deepest: Sequence[float]) -> float:
@@ -42,15 +49,15 @@ def dip_limit(deepest: Sequence[float]) -> float:
     return max(_MARGIN_FACTOR * max(deepest), _MIN_DIP)
 
 
-def wide_stains(pyramid: Pyramid, limit: float, sensitivity: float, passed: Sequence[Shape] = ()) -> list[Shape]:
+def wide_stains(pyramid: Pyramid, limit: float, sensitivity: float, outlined: Sequence[Shape] = ()) -> list[Shape]:
     """One box in the patch's pixels, around the blocks that dip at least half as much as the deepest; or none.
 
-    Blocks under the `passed` shapes do not count, since a spot that is too small to report darkens its block too.
+    Blocks under the `outlined` shapes do not count: a dark spot makes its block dip, and a bright one the others.
     """
-    dips = block_dips(pyramid.shaded)
-    tall, wide = pyramid.shape[0] / dips.shape[0], pyramid.shape[1] / dips.shape[1]
-    for x0, y0, x1, y1 in (np.maximum(shape.box, 0) for shape in passed):
-        dips[int(y0 / tall) : int(y1 / tall) + 1, int(x0 / wide) : int(x1 / wide) + 1] = 0
+    means, tall, wide = _blocks(pyramid)
+    for x0, y0, x1, y1 in (np.maximum(shape.box, 0) for shape in outlined):
+        means[int(y0 / tall) : int(y1 / tall) + 1, int(x0 / wide) : int(x1 / wide) + 1] = _LEFT_OUT
+    dips = block_dips(means) * (means != _LEFT_OUT)
     if (score := float(dips.max()) / limit) * sensitivity <= 1:
         return []
     rows, columns = np.nonzero(dips >= dips.max() / 2)

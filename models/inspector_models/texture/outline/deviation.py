@@ -4,17 +4,19 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from inspector_models.boxes.score_map import ScoreMap
 from inspector_models.boxes.threshold import TOLERANCE, iterative_threshold
 from inspector_models.kernels import Plane
-from inspector_models.texture.channels import CELL, FeatureChannel
+from inspector_models.texture.channels import CELL, FeatureChannel, feature_channels
 from inspector_models.texture.decision.evidence import Baseline, Measurement, texture_distance
 from inspector_models.texture.features.pyramid import Pyramid
 from inspector_models.texture.planes import block_means, blur, resize
 
 _MIN_PATCH = 0.02  # of the frame
 _TWO_LEVELS = 5.0  # spreads of the common level between it and a patch; a ramp of light gives 3.5
+_GRADUAL = 0.4  # of the patch: so much of the frame lies midway between the levels
 _ZOOMED_SAMPLES = 8192  # a smaller map is enlarged towards this, so that a small defect is outlined to the pixel
 _LINE_END = 0.5  # a line's strength at its ends, as a share of that in its middle
 _ACROSS_LINE = 8.0  # how sharply tones beside a line's crest are discounted
@@ -31,15 +33,23 @@ def _without_border_leak(values: Plane) -> Plane:
 
 
 def _two_levels(greys: Plane) -> tuple[float, bool] | None:
-    """The threshold between two clear grey levels, and whether the rarer one is the brighter."""
+    """The threshold between two clear grey levels, and whether the rarer one is the brighter.
+
+    A gradual fall into a corner is the lens or the lamp.
+    """
     darkest = cv2.minMaxLoc(greys)[0]
-    threshold = iterative_threshold(greys - darkest, TOLERANCE) + darkest
+    threshold = iterative_threshold(greys.ravel() - darkest, TOLERANCE) + darkest
     bright = greys > threshold
     rare, common = sorted((greys[bright], greys[~bright]), key=len)
-    if len(rare) < _MIN_PATCH * len(greys):
+    if len(rare) < _MIN_PATCH * greys.size:
         return None
     mean, spread = (value.item() for value in cv2.meanStdDev(common))
-    return (threshold, bool(rare[0] > threshold)) if abs(cv2.mean(rare)[0] - mean) > _TWO_LEVELS * spread else None
+    if (step := abs(cv2.mean(rare)[0] - mean)) <= _TWO_LEVELS * spread:
+        return None
+    rare_is_bright = bool(rare[0] > threshold)
+    is_gradual = np.count_nonzero(np.abs(greys - threshold) < step / 4) > _GRADUAL * len(rare)
+    is_vignette = is_gradual and not rare_is_bright and not bright[np.ix_((0, -1), (0, -1))].all()
+    return None if is_vignette else (threshold, rare_is_bright)
 
 
 class Deviations:
@@ -76,11 +86,20 @@ class Deviations:
         window = self._window(plane, cells)
         return self._placed(plane[window], plane, window)
 
+    def own_share(self, index: int, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Plane:
+        """How much of a tone or colour channel's response lies in these cells. In a halo it is their surround's."""
+        pyramid, channel = self._pyramid, feature_channels(True)[index]
+        centre = (pyramid.colours[channel.axis] if channel.kind == "colour" else pyramid.grey).centres[channel.level]
+        (_, tall, wide), side = pyramid.responses.shape, max(CELL >> max(channel.level, 1), 1)
+        cells = centre[: tall * side, : wide * side].reshape(tall, side, wide, side)[rows, :, columns]
+        own = np.abs(cells) if channel.kind == "colour" else cells if channel.side else -cells
+        return np.asarray(own.max(axis=(1, 2)) / np.maximum(pyramid.responses[index, rows, columns], 1e-6))
+
     @cached_property
     def patches(self) -> ScoreMap | None:
         """1 on the rarer of two clear grey levels, if the frame has two. For patches too large for a channel."""
         shaded = self._pyramid.shaded
-        if (levels := _two_levels(block_means(shaded, 3, 3).ravel())) is None:
+        if (levels := _two_levels(block_means(shaded, 3, 3))) is None:
             return None
         (threshold, rare_is_bright), plane = levels, blur(shaded, 3)
         values = ((plane > threshold) == rare_is_bright).astype(np.float32)

@@ -1,5 +1,6 @@
 """Tracks the flagged cells that no outlined defect explains yet."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -10,6 +11,7 @@ from inspector_models.kernels import Plane
 from inspector_models.texture.channels import CELL, LINE_LAG, FeatureChannel
 
 _HALO, _HALO_REACH = 0.25, 3.0  # cells under this share of a defect's score are its halo, to this many reaches out
+_OWN, _CLEARLY = 0.8, 1.2  # of a cell's response; times the threshold, since a defect also bends the shading's fit
 _NEARLY = 0.85  # of the strongest cell's score
 
 
@@ -45,11 +47,24 @@ class FlaggedCells:
         self._reaches = np.stack(reaches, axis=1)
         sides = np.array([channel.side if channel.kind == "tone" else -1 for channel in channels])
         line_sides = np.array([channel.side if channel.kind == "line" else -1 for channel in channels])
-        self._tones, self._lines = (each[seen.argmax(axis=1)] for each in (sides, line_sides))
+        self._channels, self._threshold, self._leading = channels, threshold, seen.argmax(axis=1)
+        self._tones, self._lines, self._own = sides[self._leading], line_sides[self._leading], np.zeros(len(self), bool)
         self._first = 0
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def keep_own(self, own_share: Callable[[int, NDArray[np.intp], NDArray[np.intp]], Plane]) -> None:
+        """Let no far defect explain the cells that would be flagged by their own tone or colour, whatever lies around.
+
+        `own_share` is `Deviations.own_share`.
+        """
+        for index in set(self._leading.tolist()):
+            if (channel := self._channels[index]).kind in ("tone", "colour"):
+                cells = np.flatnonzero(self._leading == index)
+                shares = own_share(index, self.rows[cells], self.columns[cells])
+                own = cells[(shares >= _OWN) & (shares * self._scores[cells] > _CLEARLY * self._threshold)]
+                self._reaches[own], self._own[own] = self._reaches[own, channel.side, None], True
 
     def strongest(self) -> tuple[int, int]:
         """The cell to outline next. A dark line beside a bright spot that is nearly as strong is its halo."""
@@ -66,9 +81,10 @@ class FlaggedCells:
         left, top, right, bottom = shape.box
         x, y = (self.columns + 0.5) * CELL, (self.rows + 0.5) * CELL
         beyond = np.column_stack([left - x, top - y, x - right, y - bottom])
-        beyond[(self._scores < _HALO * shape.score) & (self._tones != side)] /= _HALO_REACH
+        beyond[(self._scores < _HALO * shape.score) & (self._tones != side) & ~self._own] /= _HALO_REACH
         reaches = self._reaches.max(axis=1) if side is None else self._reaches[:, side]
         kept = np.asarray((beyond > reaches).any(axis=1))
         kept[self._first] = False
         self.rows, self.columns, self._scores = self.rows[kept], self.columns[kept], self._scores[kept]
         self._reaches, self._tones, self._lines = self._reaches[kept], self._tones[kept], self._lines[kept]
+        self._own = self._own[kept]

@@ -35,6 +35,7 @@ def outline(
 ) -> list[Shape]:
     """At most MAX_REGIONS shapes, and at least one if any of the gate's scores passes `threshold`."""
     flagged = FlaggedCells(scores, threshold, features, channels)
+    flagged.keep_own(deviations.own_share)
     _, groups, extents, _ = cv2.connectedComponentsWithStats((scores > WEAK * threshold).view(np.uint8))
     shapes: list[Shape] = []
     budget = max(scores.size, 4096)  # cells: the windows that are outlined add up to about one frame
