@@ -10,7 +10,7 @@ import numpy as np
 from inspector_models.kernels import Pixels, Plane
 from inspector_models.prints.lattice import Lattice
 from inspector_models.prints.light import Light, coarse_contrast, measure_light, printed_span
-from inspector_models.prints.registration import Registration, fit_warp, register
+from inspector_models.prints.registration import Registration, fit_warp, register, say_of
 from inspector_models.prints.removal import LEVEL, remove_print
 from inspector_models.prints.repeat import BLOCK, DARK, Repeat, blur_around, coarse_image
 from inspector_models.prints.warp import fold, misfits
@@ -21,9 +21,11 @@ _FIRST_SIDE = 64  # pixels, at least, that give the first picture
 _FIRST_MATCH = 0.5  # is expected of it
 _LEAST_SHARE = 0.8  # of the median match: an image under this is not learnt from
 _SMOOTHINGS = (1.4, 1.0, 0.7)  # blocks; the first that follows the training images is taken
-_MAX_MISFIT = 0.15  # pixels
-_MEASURED = 2.0  # the certainty, in 1 / square pixels, of a block that holds a piece of a motif
-_MAX_SPREAD = 2.0  # times the smoothings, where the motifs lie far apart
+_MAX_MISFIT, _MAX_WORST = 0.15, 0.35  # pixels
+_TIMES_LEAST = 1.75  # the worst misfit of the supplest warp, which is mostly noise, may be passed by so much
+_POORER = 0.8  # a quantile of the images
+_MEASURED, _SURE = 2.0, 40.0  # certainties, in 1 / square pixels: of a block with a piece of a motif, and a clear one
+_MAX_SPREAD = 1.4  # times the smoothings, where the motifs lie far apart
 _EDGE_SLACK = 0.25  # pixels by which an edge of the print may lie off, besides what training shows
 _LEAST_STRAY = 0.012  # as a contrast: less is under the texture detector's floors, and need not be scaled down
 _KNEE, _MAX_KNEE = 4.0, 0.15  # times what good material strays by; and as a contrast, since a weave is no edge
@@ -117,14 +119,20 @@ def _smoothing(views: Sequence[View]) -> float:
     """
     measured = np.median([np.mean(view.found.certainties[..., ::2].sum(axis=2) > _MEASURED) for view in views])
     spread = min(max(float(measured), 1e-3) ** -0.5, _MAX_SPREAD)
-    for smoothing in (spread * each for each in _SMOOTHINGS):
-        squares = []
-        for _, (warp, shifts, certainties, *_), _ in views:
-            misfit = misfits(fit_warp(shifts, certainties, warp, smoothing), shifts, certainties)
-            squares.append(np.average(misfit, weights=certainties[..., 0] + certainties[..., 2] + 1e-9))
-        if np.median(squares) <= _MAX_MISFIT**2:
-            break
-    return smoothing
+    usual, worst = np.transpose([_misfit(views, spread * each) for each in _SMOOTHINGS])
+    follows = (usual <= _MAX_MISFIT) & (worst <= max(_MAX_WORST, _TIMES_LEAST * worst[-1]))
+    return spread * _SMOOTHINGS[int(follows.argmax()) if follows.any() else -1]
+
+
+def _misfit(views: Sequence[View], smoothing: float) -> tuple[float, float]:
+    """The pixels by which such a warp misses the blocks: on average, and at the worst block of a poorer image."""
+    means, worst = [], []
+    for _, (warp, shifts, certainties, *_), _ in views:
+        fitted = fit_warp(shifts, certainties, say_of(warp, shifts, certainties), smoothing)
+        squares, weights = misfits(fitted, shifts, certainties), certainties[..., 0] + certainties[..., 2] + 1e-9
+        means.append(np.average(squares, weights=weights))
+        worst.append(np.max(squares * np.minimum(weights / _SURE, 1)))
+    return float(np.median(means)) ** 0.5, float(np.quantile(worst, _POORER)) ** 0.5
 
 
 def with_learnt_scale(views: Sequence[View], white: float, repeat: Repeat) -> Repeat:

@@ -14,7 +14,7 @@ MAX_REPEAT = 2048
 _STEP = 2  # pixels to each sample of an autocorrelation
 _MAX_LAG, _MIN_OVERLAP = 0.7, 0.25  # of a short shift: shares of the image's side, and of its area
 _MIN_OVERLAP_SIDE, _MIN_OVERLAP_AREA = 12, 160**2  # of any shift, in pixels
-_LEAST_LIGHT = 0.25  # of the mean; a fit to a dark background may fall to nothing
+_LIGHT_GRID, _LEAST_LIGHT = 64, 0.25  # samples each way; and of the mean: a fit to a dark background may fall to 0
 _MAX_STRETCH = 0.06  # between two images, as a share of a step
 _MIN_PEAK = 0.35  # a lower correlation is chance, or a pattern too irregular to compare with its repeat
 _NEAR_BEST = 0.9  # of the highest peak: the shortest step that reaches this is the repeat
@@ -41,10 +41,13 @@ class Lattice(NamedTuple):
         return bool(np.abs(counts - np.rint(counts)).max() < _MAX_STRETCH * np.abs(counts).max())
 
 
-def _shading(plane: Plane) -> Plane:
+def _shading(plane: Pixels) -> Plane:
     """A parabola each way. What a rougher fit leaves of a vignette would outweigh a few small motifs."""
-    down, across = (np.linalg.qr(np.vander(np.linspace(-1, 1, side, dtype=np.float32), 3))[0] for side in plane.shape)
-    return np.asarray(np.maximum(down @ (down.T @ plane @ across) @ across.T, _LEAST_LIGHT * plane.mean()))
+    means = cv2.resize(plane, (_LIGHT_GRID, _LIGHT_GRID), interpolation=cv2.INTER_AREA)
+    powers = np.vander(np.linspace(-1, 1, _LIGHT_GRID), 3)
+    fit = powers @ np.linalg.pinv(powers)
+    light = np.maximum(fit @ means @ fit, _LEAST_LIGHT * means.mean()).astype(np.float32)
+    return np.asarray(cv2.resize(light, plane.shape[::-1]))
 
 
 def autocorrelation(pixels: Pixels) -> Plane:

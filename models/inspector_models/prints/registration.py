@@ -17,8 +17,8 @@ _MIN_SEED_BLOCKS = 3  # each way
 _GOOD_MATCH = 0.9  # of the usual match: under this the next seed is tried, since this one may lie on a defect
 _MISFIT = 0.7  # pixels from the warp at which a block keeps a quarter of its say: a shifted motif must not bend it
 _STIFF = 3.0  # blocks: the smoothing of the warp that says where bare ground lies, and a straight edge along itself
-_MAX_STEPS, _SETTLED = 5, 0.5  # a block is matched again while the warp moves it by more pixels than this
-_BARE = 0.02  # of the blocks' mean variance of the print
+_MAX_STEPS, _SETTLED = 6, 0.3  # a block is matched again while the warp moves it by more pixels than this
+_BARE, _SHOWN = 0.005, 0.2  # the print's variance in a block, over the mean; and its covariance there, over that
 _ABOUT_EQUAL = 0.9  # of the best correlation
 
 
@@ -83,12 +83,15 @@ def _settled(image: Plane, repeat: Repeat, gain: float, warp: Floats, shown: Pla
     """Match the blocks and fit the warp in turn. Beyond bare ground, a motif may start several pixels off."""
     shifts, certainties = np.empty((*shown.shape, 2)), np.empty((*shown.shape, 3))
     statistics, wanted = np.empty((*shown.shape, image.shape[2], 5), f32), np.ones(shown.shape, np.bool_)
+    shares = np.zeros(shown.shape)
     for _ in range(_MAX_STEPS):
         match_blocks(image, repeat.coarse_table, repeat.geometry, gain, warp, wanted, shifts, certainties, statistics)
-        earlier, warp = warp, fit_warp(shifts, certainties, warp, repeat.smoothing)
+        # No block loses say, or a pale motif that the warp follows poorly would be given up step by step.
+        shares = np.maximum(shares, say_of(warp, shifts, certainties))
+        earlier, warp = warp, fit_warp(shifts, certainties, shares, repeat.smoothing)
         wanted = np.abs(middles(warp - earlier)).max(axis=2) > _SETTLED
-        variances = statistics[..., PRINT_VARIANCE].sum(axis=2)
-        if not (variances[wanted] > _BARE * variances.mean()).any():
+        variances, covariances = (statistics[..., fact].sum(axis=2) for fact in (PRINT_VARIANCE, COVARIANCE))
+        if not (wanted & (variances > _BARE * variances.mean()) & (covariances > _SHOWN * variances)).any():
             break
     statistics *= shown[..., None, None]
     return Registration(warp, shifts, certainties, statistics, match_of(statistics))
@@ -108,10 +111,13 @@ def match_of(statistics: Plane) -> float:
     return explained / (total + 1e-9)
 
 
-def fit_warp(shifts: Floats, certainties: Floats, earlier: Floats | None, smoothing: float) -> Floats:
-    """A smooth warp through the blocks' shifts, in which those far from an `earlier` warp have little say."""
-    squares = np.zeros(shifts.shape[:2]) if earlier is None else misfits(earlier, shifts, certainties)
-    shares = 1 / (1 + squares / _MISFIT**2) ** 2
+def say_of(warp: Floats, shifts: Floats, certainties: Floats) -> Floats:
+    """Each block's share in the next warp. One that lies far from `warp` has little."""
+    return 1 / (1 + misfits(warp, shifts, certainties) / _MISFIT**2) ** 2
+
+
+def fit_warp(shifts: Floats, certainties: Floats, shares: Floats, smoothing: float) -> Floats:
+    """A smooth warp through the blocks' shifts. What they do not measure follows a stiffer one."""
     stiff = smooth_warp(shifts, certainties, shares, shifts, _STIFF)
     return smooth_warp(shifts, certainties, shares, middles(stiff), smoothing)
 
@@ -127,7 +133,7 @@ def _from_seed(image: Plane, repeat: Repeat, shown: Plane, place: tuple[float, f
     clearest = np.ascontiguousarray(image[..., channel])
     for again in (False, True):
         shifts, certainties = follow_print(clearest, table, repeat.geometry, gain, grid, seed, shift)
-        warp = fit_warp(shifts, certainties, None, repeat.smoothing)
+        warp = fit_warp(shifts, certainties, np.ones(grid), repeat.smoothing)
         # Parts of a print may be alike, and one repeat too little to tell them apart. The whole frame does.
         if again or not repeat.has_like_parts:
             break

@@ -13,6 +13,7 @@ from inspector_models.prints.light import measure_light, printed_span
 from inspector_models.prints.registration import match_of, register
 from inspector_models.prints.removal import LEVEL
 from inspector_models.prints.repeat import BLOCK, STEP, Repeat, blur_around, coarse_image
+from inspector_models.threads import map_on_threads
 
 _MIN_MATCH = 0.5
 _MIN_CONTRAST = 0.08  # between the darkest and the lightest of the blurred print; less does not trouble plain texture
@@ -77,7 +78,7 @@ class _Search:
 
     def __init__(self, images: Sequence[Pixels], white: float) -> None:
         self._images, self._white = images, white
-        self._correlations = [autocorrelation(image) for image in images[::2]]
+        self._correlations = map_on_threads(autocorrelation, images[::2])
 
     def _try(self, lattice: Lattice, index: int) -> _Trial:
         return _try(lattice, [*self._images[2 * index :], *self._images[: 2 * index]], self._white)

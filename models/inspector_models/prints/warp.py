@@ -11,7 +11,7 @@ from inspector_models.prints.repeat import BLOCK, MAX_SLOPE
 
 Floats = NDArray[np.float64]
 _POWERS = ((0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2))  # of x and y, in the moments of `fit_plane`
-_UNMEASURED = 0.05  # the weight, in 1 / square pixels, of a shift that is only expected from other blocks
+_UNMEASURED = 0.02  # the weight, in 1 / square pixels, of a shift that is only expected from other blocks
 
 
 @kernel_part

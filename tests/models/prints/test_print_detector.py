@@ -184,6 +184,26 @@ def test_motifs_far_apart_on_bare_ground_are_followed():
     assert is_found(detector.inspect(pixels), [box])
 
 
+def test_large_shapes_beyond_bare_ground_pass_on_a_wavy_web():
+    article, cover = RandomPrint("polka", 2, wave=2), np.zeros((900, 900), np.float32)
+    cv2.fillPoly(
+        cover, [np.array([(60, 90), (420, 40), (300, 330)]), np.array([(380, 300), (520, 420), (330, 480)])], 1
+    )
+    article.steps, article.covers = np.diag([400.0, 330.0]), [cv2.GaussianBlur(cover, (0, 0), 1.5)]
+    detector = create_detector("prints").fit([article.frame(number)[0] for number in range(12)])
+    assert all(is_good(detector.inspect(article.frame(number)[0])) for number in range(50, 70))
+
+
+def test_the_repeat_of_a_few_small_motifs_is_found_under_a_vignette():
+    article, cover = RandomPrint("polka", 2), np.zeros((900, 900), np.float32)
+    for place in ((100, 150), (520, 90), (380, 610)):
+        cv2.circle(cover, place, 20, 1, cv2.FILLED)
+    article.steps, article.covers = np.diag([380.0, 300.0]), [cv2.GaussianBlur(cover, (0, 0), 1.5)]
+    light = 1 - 0.1 * np.linspace(-1, 1, 640) ** 2
+    repeat = find_repeat([lit(article.frame(number)[0], light) for number in range(5)], 255)
+    assert np.abs(np.abs(repeat.steps) - article.steps).max() < 8
+
+
 def test_a_repeat_nearly_as_long_as_a_line_scan_frame():
     frames = cloth(14, print="figured", print_repeat=220, **WEB | {"width": 1280, "height": 256})
     detector = create_detector("prints").fit(frames[:12])
