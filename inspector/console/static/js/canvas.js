@@ -41,7 +41,9 @@ export function plot(canvas, { xSpan, ySpan, xLabel, yLabel, margin = 5.2, yRoom
   Object.assign(pen, { fillStyle: colour("quiet"), strokeStyle: colour("rule"), textBaseline: "middle", textAlign: "center" });
   for (const tick of ticks(xSpan, width / (6 * rem()))) {
     grid.rect(x(tick), top, 0, height);
-    pen.fillText(xLabel(tick), x(tick), top + height + rem());
+    const text = xLabel(tick);
+    const fits = x(tick) + pen.measureText(text).width / 2 <= canvas.clientWidth; // cut short, it would be another number
+    if (fits) pen.fillText(text, x(tick), top + height + rem());
   }
   pen.textAlign = "right";
   for (const tick of ticks([Math.min(...ySpan), Math.max(...ySpan)], height / (yRoom * rem()))) {

@@ -41,7 +41,7 @@ export function showAids(picture) {
   setTile("edges", {
     title: "Material",
     figure: edges ? number(edges[1] - edges[0]) : "–",
-    unit: "px wide",
+    unit: "px to inspect",
     note: !edges ? "No edges were found." : filled ? "It fills the frame." : `Edges at ${edges[0]} and ${edges[1]} px.`,
   });
 }
