@@ -146,11 +146,11 @@ class _Fitter:
 
     def __init__(self, bit_depth: int, area: Tuning | None, weights: Path | None, earlier: Detector | None) -> None:
         self._bit_depth, self._area = bit_depth, area
-        self._settings: dict[str, dict[str, Any]] = {"appearance": {"weights": weights}}
+        self._settings: dict[str, dict[str, Any]] = {"appearance": {"weights": weights, "known": {}}}
         if earlier is not None and not earlier.outdated_:
-            self._settings[earlier.name] = earlier.reusable()
+            self._settings.setdefault(earlier.name, {}).update(earlier.reusable())
 
     def fit(self, name: str, images: Sequence[Pixels]) -> Detector:
         detector = create_detector(name, self._area, **self._settings.get(name, {})).fit(images, self._bit_depth)
-        self._settings[name] = detector.reusable()
+        self._settings.setdefault(name, {}).update(detector.reusable())
         return detector

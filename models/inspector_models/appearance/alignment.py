@@ -6,15 +6,12 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft
 
-from inspector_models.appearance.images import Plane, blurred
-
-Matrix = NDArray[np.float64]  # 3x3, from the reference's pixels to the frame's
+from inspector_models.appearance.images import Matrix, Plane, blurred, scaling
 
 _SEARCH_PIXELS = 64 * 64  # of the image on which every turn and shift is tried
-_TURNS = np.arange(0, 360, 6)  # degrees
+_TURNS, _SLIGHT_TURNS = np.arange(0, 360, 6), np.arange(-12, 13, 6)  # degrees
 _CANDIDATES = 3  # turns that are refined, since a part may look nearly the same in several
 _FURTHER_TURN_COST = 0.01  # of likeness, at 180 degrees: of equally good turns, the smallest wins
 _FIT_PIXELS = (96 * 96, 256 * 256)  # of the images on which the pose is refined
@@ -27,7 +24,7 @@ _MAX_STRETCH = 1.35
 class Pose(NamedTuple):
     """Where the part lies, and the correlation of its edges with the reference's there."""
 
-    matrix: Matrix
+    matrix: Matrix  # from the reference's pixels to the frame's
     likeness: float
 
 
@@ -36,9 +33,7 @@ def _detail(plane: Plane, pixels: int) -> tuple[Plane, Matrix]:
     factor = min(math.sqrt(pixels / plane.size), 1)
     rows, columns = (max(round(side * factor), 8) for side in plane.shape)
     small = np.asarray(cv2.resize(plane, (columns, rows), interpolation=cv2.INTER_AREA), np.float32)
-    across, down = columns / plane.shape[1], rows / plane.shape[0]
-    scaling = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
-    return blurred(small, 1) - blurred(small, 4), scaling
+    return blurred(small, 1) - blurred(small, 4), scaling(plane.shape, small.shape)
 
 
 class _Level:
@@ -55,9 +50,9 @@ class _Level:
         self._slopes = np.concatenate([across[chosen] * self._points, down[chosen] * self._points]).astype(np.float64)
 
     def refine(self, plane: Plane, starts: list[Matrix]) -> list[Pose]:
-        edges, scaling = _detail(plane, self._pixels)[0], self._scaling
-        poses = [self._fit(edges, scaling @ start @ np.linalg.inv(scaling)) for start in starts]
-        return [Pose(np.linalg.inv(scaling) @ matrix @ scaling, likeness) for matrix, likeness in poses]
+        edges, down, up = _detail(plane, self._pixels)[0], self._scaling, np.linalg.inv(self._scaling)
+        poses = [self._fit(edges, down @ start @ up) for start in starts]
+        return [Pose(up @ matrix @ down, likeness) for matrix, likeness in poses]
 
     def _fit(self, edges: Plane, matrix: Matrix) -> Pose:
         expected = float(np.linalg.norm(self._values)) + 1e-6
@@ -86,6 +81,7 @@ class Aligner:
     """Tries every turn and shift on a small image, then refines the best few."""
 
     reference: Plane  # grey
+    any_turn: bool = True  # otherwise only a slight turn is found
     _levels: list[_Level] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -93,9 +89,9 @@ class Aligner:
         edges, self._scaling = _detail(self.reference, _SEARCH_PIXELS)
         rows, columns = edges.shape
         self._padded = tuple(fft.next_fast_len(side * 5 // 4, real=True) for side in edges.shape)
-        self._turns = [
-            cv2.getRotationMatrix2D(((columns - 1) / 2, (rows - 1) / 2), turn, 1) for turn in _TURNS.tolist()
-        ]
+        self._angles = _TURNS if self.any_turn else _SLIGHT_TURNS
+        middle = ((columns - 1) / 2, (rows - 1) / 2)
+        self._turns = [cv2.getRotationMatrix2D(middle, angle, 1) for angle in self._angles.tolist()]
         turned = np.stack([cv2.warpAffine(edges, turn, (columns, rows)) for turn in self._turns])
         self._spectra = fft.rfft2(turned, self._padded).conj()
 
@@ -108,8 +104,8 @@ class Aligner:
 
     def _search(self, plane: Plane) -> list[Matrix]:
         spectrum = fft.rfft2(_detail(plane, _SEARCH_PIXELS)[0], self._padded)
-        matches = fft.irfft2(self._spectra * spectrum, self._padded).reshape(len(_TURNS), -1)
-        best = matches.max(axis=1) * (1 - _FURTHER_TURN_COST * (1 - np.cos(np.radians(_TURNS))) / 2)
+        matches = fft.irfft2(self._spectra * spectrum, self._padded).reshape(len(self._turns), -1)
+        best = matches.max(axis=1) * (1 - _FURTHER_TURN_COST * (1 - np.cos(np.radians(self._angles))) / 2)
         is_peak = (best >= np.roll(best, 1)) & (best >= np.roll(best, -1))
         starts, size = [], np.array(self._padded)
         for turn in sorted(np.flatnonzero(is_peak), key=lambda turn: -best[turn])[:_CANDIDATES]:

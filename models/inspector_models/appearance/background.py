@@ -10,9 +10,8 @@ from typing import Self
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from inspector_models.appearance.images import Plane
+from inspector_models.appearance.images import Mask, Plane
 from inspector_models.appearance.neighbours import rows_of
 from inspector_models.appearance.weights import WIDTH
 
@@ -21,7 +20,18 @@ _UPPER = 90  # the percentile of good images' peaks at which the background is c
 _STEPS = 10
 _BORDER_SHARE = 0.8  # of the patches along the frame's sides must be background
 _SEPARATION = 3.6  # of the two groups, in their spreads. Cutting one even range in half gives up to 3.46
+_SMALL_SEPARATION = 4.5  # for a small part, since a few odd patches stand out from any material
+_SIDE_PATCHES, _LIKE_SHARE = 500, 0.02  # that are compared; a patch is like them if it is near this share
 _SMALLEST_PIECE = 0.25  # of the largest; a smaller one is a crumb, unless every good image has so many pieces
+
+
+def _unlike_sides(patches: Plane, inner: Mask) -> Mask:
+    """The patches that are far from those along the frame's sides. Otsu's method says how far."""
+    sides = patches[~inner][:: 1 + np.count_nonzero(~inner) // _SIDE_PATCHES]
+    squares = np.quantile(np.vecdot(sides, sides) - 2 * patches @ sides.T, _LIKE_SHARE, axis=1)
+    distances = np.sqrt((squares + np.vecdot(patches, patches)).clip(0))
+    levels = np.asarray(distances * (255 / (distances.max() + 1e-6)), np.uint8)
+    return np.asarray(levels > cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0])
 
 
 @dataclass(frozen=True)
@@ -38,25 +48,35 @@ class Background:
         return cls(np.zeros(width, np.float32), 1.0)
 
     @classmethod
-    def fit(cls, features: Sequence[Plane]) -> Self:
-        """Splits the good images' patches in two by k-means, starting from those along the frame's sides."""
+    def fit(cls, features: Sequence[Plane], position_axes: Plane) -> Self:
+        """Splits the good images' patches in two by k-means, starting from those along the frame's sides.
+
+        That would split the belt around a small part, so then it starts from the patches unlike any along the sides.
+        """
         patches = np.concatenate([rows_of(each) for each in features])
         patches[:, WIDTH:] = 0  # the tones, by which a shadow would pass for the part
         inner = np.concatenate([np.pad(np.ones_like(each[1:-1, 1:-1, 0], bool), 1).ravel() for each in features])
-        on_part = inner
+        found = cls._split(patches, inner, inner, _SEPARATION) or cls._split(
+            patches, _unlike_sides(patches - patches @ position_axes @ position_axes.T, inner), inner, _SMALL_SEPARATION
+        )
+        pieces = [cv2.connectedComponents(found.on_part(each).view(np.uint8))[0] - 1 for each in features if found]
+        if found is None or np.median(pieces) < 1:  # what only a few images show is a defect, and no part
+            return cls.none(patches.shape[1])
+        return replace(found, pieces=max(min(pieces), 1))
+
+    @classmethod
+    def _split(cls, patches: Plane, on_part: Mask, inner: Mask, separation: float) -> Self | None:
+        """None unless the two groups are distinct, and one of them lies along the sides."""
         for _ in range(_STEPS):
             if on_part.all() or not on_part.any():
-                return cls.none(patches.shape[1])
+                return None
             part, rest = (group.astype(np.float32) @ patches / int(group.sum()) for group in (on_part, ~on_part))
             found = cls(np.asarray(part - rest, np.float32), float(rest @ rest - part @ part) / 2)
             sides, earlier = patches @ found.direction + found.offset, on_part
             on_part = sides > 0
         spread = np.sqrt((sides[earlier].var() + sides[~earlier].var()) / 2)
-        is_distinct = found.direction @ found.direction > _SEPARATION * spread
-        if not is_distinct or (~on_part[~inner]).mean() < _BORDER_SHARE:
-            return cls.none(patches.shape[1])
-        fewest = min(cv2.connectedComponents(found.on_part(each).view(np.uint8))[0] - 1 for each in features)
-        return replace(found, pieces=max(fewest, 1))
+        is_distinct = found.direction @ found.direction > separation * spread
+        return found if is_distinct and (~on_part[~inner]).mean() >= _BORDER_SHARE else None
 
     def weighted_for(self, features: Sequence[Plane], scores: Sequence[Plane]) -> Self:
         """With its weight lowered until good images' `scores` reach no higher away from the part than on it."""
@@ -75,7 +95,7 @@ class Background:
     def exists(self) -> bool:
         return bool(self.direction.any())
 
-    def on_part(self, features: Plane) -> NDArray[np.bool_]:
+    def on_part(self, features: Plane) -> Mask:
         return np.asarray(features @ self.direction + self.offset > 0)
 
     def away(self, features: Plane) -> Plane:

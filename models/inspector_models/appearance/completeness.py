@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from inspector_models.appearance.images import Plane
-from inspector_models.appearance.missing_pieces import Exemplars, Mask
+from inspector_models.appearance.images import Mask, Plane
+from inspector_models.appearance.missing_pieces import Exemplars
 from inspector_models.appearance.patch_model import Points
 
 # The part's area is wrong when it is past both limits: against that of the median good image, and of the extreme one.

@@ -1,6 +1,6 @@
 """Learns what good parts look like, and finds what is broken, dirty, missing, extra or misplaced."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from inspector_models.appearance.describing import Describer, Known
 from inspector_models.appearance.fitting import fit_model
-from inspector_models.appearance.images import MIN_SIDE, Image, Plane, for_detail, for_network, stretched
+from inspector_models.appearance.images import MIN_SIDE, Image, Plane, for_close_up, for_detail, for_network, stretched
 from inspector_models.appearance.model import Model
 from inspector_models.appearance.network import Network
 from inspector_models.appearance.pretrained import read_pretrained
@@ -39,13 +40,18 @@ class AppearanceDetector(Detector):
     is_slow = True
     model_: Model
 
-    def __init__(self, area: Tuning | None = None, weights: str | Path | Network | None = None) -> None:
-        """`weights` serve in training: their folder, or another model's network. By default they are downloaded."""
+    def __init__(
+        self, area: Tuning | None = None, weights: str | Path | Network | None = None, known: Known | None = None
+    ) -> None:
+        """`weights` serve in training: their folder, or another model's network. By default they are downloaded.
+
+        Fits with one network that share `known`, which starts empty, describe each image only once.
+        """
         if not all(map(find_spec, _PACKAGES)):
             raise ModelError('this needs the appearance extra: in the project\'s folder, pip install ".[appearance]"')
         super().__init__(area)
         threadpool_limits(1, "blas")  # for the whole process: frames run in parallel, and idle BLAS threads spin
-        self.weights = weights
+        self.weights, self._known = weights, known
 
     def _fit(self, images: list[NDArray[Any]]) -> dict[int, str]:
         chosen = [len(images) * n // min(len(images), MAX_IMAGES) for n in range(min(len(images), MAX_IMAGES))]
@@ -53,10 +59,11 @@ class AppearanceDetector(Detector):
         network = self.weights
         if not isinstance(network, Network):
             typical = sorted(cut, key=lambda image: float(image.std()))[len(cut) // 2]
-            network = Network.quantised(read_pretrained(network), for_network(typical))
+            network = Network.quantised(read_pretrained(network), for_network(for_detail(typical)))
         area = self._trained_area(images[chosen[0]])
-        inside = None if area.inside is None else _share_inside(area, area, cut[0].shape)
-        self.model_, suspects, scores = fit_model(cut, network, self.colour_, inside)
+        inside = None if area.inside is None else _share_inside(area, area, for_detail(cut[0]).shape)
+        describer, self._known = Describer(network, {} if self._known is None else self._known), None
+        self.model_, suspects, scores = fit_model(cut, describer, self.colour_, inside)
         self.held_out_scores_ = {chosen[index]: float(score) for index, score in scores.items()}
         return {chosen[index]: reason for index, reason in suspects.items()}
 
@@ -66,8 +73,8 @@ class AppearanceDetector(Detector):
         # A patch's features depend on all that the network sees, so it always sees the area on which it was trained.
         seen, wanted = self._trained_area(pixels), select_area(pixels.shape, tuning.region, tuning.mask)
 
-        def rescore(features: Plane, scores: Plane) -> Plane:
-            return corrections.rescore(lambda: features, _placed(scores, seen))
+        def rescore(features: Callable[[], Plane], scores: Plane) -> Plane:
+            return corrections.rescore(features, _placed(scores, seen))
 
         scores, missing = self.model_.judge(_cut(pixels, bit_depth, seen), lap, rescore)
         if wanted.inside is not None or wanted.rectangle != seen.rectangle:
@@ -107,14 +114,18 @@ class AppearanceDetector(Detector):
         model = self.model_
         return {
             "aligned": model.reference is not None,
-            "background": model.patches.background.exists,
+            "background": model.whole.patches.background.exists,
+            "close_up": model.close_up is not None,
             "false_alarm_rate": model.tail.rate(model.threshold),
         }
 
     def sentences(self) -> Iterator[str]:
         yield "Each place in a frame is compared with the most similar places in the good images."
-        if (weight := self.model_.patches.background.weight) < 1 and not self.model_.coarse:
+        if (weight := self.model_.whole.patches.background.weight) < 1 and not self.model_.coarse:
             yield f"The good images show marks beside the part, so marks there count {weight:.2f} times."
+        if close_up := self.model_.close_up:
+            turned = ", turned upright," if close_up.finder.turns else ""
+            yield f"The part is found in each frame{turned} and inspected in close-up."
         if self.model_.reference is None:
             yield "The good images do not align, so faults in small print, and tiny defects, may be missed."
         else:
@@ -129,14 +140,14 @@ class AppearanceDetector(Detector):
 
 
 def _cut(pixels: NDArray[Any], bit_depth: int, area: Area) -> Image:
-    """The area's rectangle in 8-bit BGR, at the size of the aligned comparison."""
+    """The area's rectangle in 8-bit BGR, as `for_close_up` gives it."""
     x, y, width, height = area.rectangle
     if min(width, height) < MIN_SIDE:
         raise ModelError(f"{width}x{height} pixels are too few: the inspected area needs at least {MIN_SIDE} a side")
     image = pixels[y : y + height, x : x + width]
     if image.dtype != np.uint8:
         image = cv2.convertScaleAbs(image, alpha=255 / (2**bit_depth - 1))
-    image = for_detail(image)
+    image = for_close_up(image)
     return image if image.ndim == 3 else np.asarray(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR), np.uint8)
 
 

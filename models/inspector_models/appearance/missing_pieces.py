@@ -7,9 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector_models.appearance.images import Plane
-
-Mask = NDArray[np.bool_]  # (rows, columns) of patches
+from inspector_models.appearance.images import Mask, Plane
 
 EXEMPLARS = 5  # good images whose patches are sought in each frame. The median of their scores counts
 _USUAL = 85  # the percentile of a patch's distances to the other good images that counts as usual for it

@@ -4,65 +4,73 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from inspector_models.appearance.completeness import Completeness
-from inspector_models.appearance.envelope import Contents, Envelope, Look
+import cv2
+import numpy as np
+
+from inspector_models.appearance.close_up import PartFinder
+from inspector_models.appearance.envelope import Envelope, Look
 from inspector_models.appearance.features import describe
-from inspector_models.appearance.images import Image, Plane, for_network
+from inspector_models.appearance.images import Image, Plane, for_detail, for_network
 from inspector_models.appearance.network import Network
-from inspector_models.appearance.patch_model import PatchModel
 from inspector_models.appearance.reference import Reference
-from inspector_models.appearance.score_map import score_map
+from inspector_models.appearance.score_map import merged, score_map
+from inspector_models.appearance.view import Judgement, View
 from inspector_models.appearance.weights import WIDTH
 from inspector_models.detector import Lap
 from inspector_models.errors import ModelError
 from inspector_models.false_alarms import Tail
 
 
-class Judgement(NamedTuple):
-    """A score for each pixel, where 1 is the threshold. `missing` is the frame's fault unless they show a defect."""
-
-    scores: Plane
-    missing: str | None
+class CloseUp(NamedTuple):
+    finder: PartFinder
+    view: View
 
 
 @dataclass(frozen=True, slots=True)
 class Model:
     colour: bool
     network: Network
-    coarse: bool  # whether the network sees fewer patches
+    coarse: bool  # whether the network sees fewer patches of the whole frame
     envelope: Envelope
-    patches: PatchModel
-    contents: Contents
-    completeness: Completeness | None  # where the part lies on a background, and does not align tightly
-    patch_threshold: float
+    whole: View
+    close_up: CloseUp | None  # where the part is small or turns, and does not align tightly
     reference: Reference | None  # where the good parts align
     pixel_threshold: float
-    tail: Tail  # of good frames' scores, as multiples of those two thresholds
-    threshold: float = 1.0  # a further factor on both, which calibration sets
+    tail: Tail  # of good frames' scores, as multiples of the thresholds
+    threshold: float = 1.0  # a further factor on them all, which calibration sets
 
     def judge(
         self,
-        image: Image,
+        source: Image,
         lap: Lap = lambda _stage: None,
-        rescore: Callable[[Plane, Plane], Plane] = lambda _, scores: scores,
+        rescore: Callable[[Callable[[], Plane], Plane], Plane] = lambda _, scores: scores,
     ) -> Judgement:
-        """Judge an image as `for_detail` gives it. Raises ModelError if it is black, blank, defocused or empty."""
+        """Score an image as `for_close_up` gives it. Raises ModelError if it is black, blank, defocused or empty."""
+        image = for_detail(source)
         if fault := self.envelope.fault(Look.of(image)):
             raise ModelError(fault)
         lap("exposure and focus")
         features = describe(self.network, for_network(image, self.coarse))
         lap("network")
-        patch_scores, points = self.patches.score(features) / self.patch_threshold, self.patches.points(features)
-        if self.completeness:
-            on_part = self.patches.background.on_part(features)
-            if self.completeness.is_absent(on_part):
-                raise ModelError("the part is absent")
-            patch_scores = self.completeness.with_missing(patch_scores, points, on_part)
-        patch_scores = rescore(features[..., :WIDTH], patch_scores / self.threshold)
-        missing = self.contents.fault(points.placed)
-        lap("nearest good patches")
+        scores, missing = self.whole.judge(features)
+        if self.close_up is None:
+            scores = rescore(lambda: features[..., :WIDTH], scores / self.threshold)
+            lap("nearest good patches")
+        else:
+            lap("nearest good patches")
+            window = self.close_up.finder.find(image)
+            near = describe(self.network, window.cut(source))
+            grid, (near_scores, near_missing) = window.grid(image.shape), self.close_up.view.judge(near)
+
+            def laid_features() -> Plane:
+                around = cv2.resize(features[..., :WIDTH], grid[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+                return window.lay(near[..., :WIDTH], np.asarray(around, np.float32))
+
+            scores = rescore(laid_features, merged(scores, window.lay_scores(near_scores, grid)) / self.threshold)
+            missing = missing or near_missing
+            lap("close-up")
         deviations = None
         if self.reference is not None:
             deviations = self.reference.compare(image) / (self.pixel_threshold * self.threshold)
         lap("aligned comparison")
-        return Judgement(score_map(patch_scores, deviations, image.shape), missing)
+        return Judgement(score_map(scores, deviations, image.shape), missing)

@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from inspector_models.appearance.alignment import Aligner, Matrix
+from inspector_models.appearance.alignment import Aligner
 from inspector_models.appearance.hairlines import line_strength, thin_detail
-from inspector_models.appearance.images import Image, Plane, blurred, grey, resized, stretched
+from inspector_models.appearance.images import Image, Matrix, Plane, blurred, grey, resized, stretched
 
 MIN_LIKENESS = 0.75  # of a good part's edges to the reference's; under it the part has not been aligned
 _ALIGNED_SHARE = 0.9  # of the good images must align

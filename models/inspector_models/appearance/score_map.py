@@ -2,9 +2,8 @@
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from inspector_models.appearance.images import Plane, stretched
+from inspector_models.appearance.images import Mask, Plane, stretched
 
 _REACH = np.ones((5, 5), np.uint8)  # patches over which one defect raises the score
 _TOP = 0.8  # of the nearby peak: what scores this much belongs to the defect
@@ -28,10 +27,24 @@ def _without_spill(scores: Plane) -> Plane:
     return np.asarray(scores - spill * (peak - scores) / max(peak - median, 1), np.float32)
 
 
-def _joined_to_alarms(deviations: Plane) -> NDArray[np.bool_]:
-    """The pixels over half the threshold that touch, through others like them, one over the threshold."""
-    count, labels = cv2.connectedComponents((deviations > 1 / 2).view(np.uint8))
-    return np.asarray((np.bincount(labels[deviations > 1], minlength=count) > 0).take(np.asarray(labels, np.intp)))
+def _joined(mask: Mask, alarms: Mask) -> Mask:
+    """The connected parts of `mask` that hold one of `alarms`."""
+    count, labels = cv2.connectedComponents(mask.view(np.uint8))
+    return np.asarray((np.bincount(labels[alarms & mask], minlength=count) > 0).take(np.asarray(labels, np.intp)))
+
+
+def merged(whole: Plane, near: Plane) -> Plane:
+    """The scores of the whole frame and of a close-up, on the latter's grid, where `near` is 0 outside its window.
+
+    Where both alarm, the close-up gives the box and the higher of the two gives the score.
+    """
+    around = stretched(whole, near.shape)
+    around *= whole.max() / max(around.max(), 1e-6) if whole.max() > 0 else 1  # interpolation lowers a peak
+    if (both := _joined(around > 1, near > 1)).any():
+        peak = around[both].max()
+        near = np.where(both & (near > 1), near * max(peak / near[both].max(), 1), near)
+        around *= np.where(both, (near == 0) & (around >= _TOP * peak), around > 1)
+    return np.maximum(around, near)
 
 
 def score_map(patch_scores: Plane, deviations: Plane | None, shape: tuple[int, ...]) -> Plane:
@@ -50,5 +63,5 @@ def score_map(patch_scores: Plane, deviations: Plane | None, shape: tuple[int, .
         side = 2 * round(len(_REACH) / 2 * shape[0] / len(patch_scores)) + 1
         nearby = np.asarray(cv2.dilate(deviations, np.ones((side, side), np.uint8)), np.float32)
         outlined = np.maximum(peaks, nearby) * _flat_topped(deviations, nearby, _PIXEL_TOP)
-        scores = np.where(nearby > 1, np.where(_joined_to_alarms(deviations), outlined, 0), scores)
+        scores = np.where(nearby > 1, np.where(_joined(deviations > 1 / 2, deviations > 1), outlined, 0), scores)
     return np.asarray(np.maximum(scores, deviations), np.float32)

@@ -12,7 +12,8 @@ _USUAL_SPREAD = (
 _LEAST_SPREAD = 0.08  # near copies of one frame show less spread than a line will
 _PATCH_SPREADS = 1.2  # about 95% of good frames then pass; a higher threshold loses more defects than it saves alarms
 _FAINT_SHARE, _EASY_SPREADS = 0.6, 3.0  # it may rise to this share of the faint painted defects' score, and so far
-_BACKED_SPREADS = 5.0  # where the aligned comparison is tight, it finds the faint defects, and patches only the rest
+# Where something else finds the faint defects, the whole frame's patches need find only the rest.
+BESIDE_CLOSE_UP, BESIDE_TIGHT_PIXELS = 3.0, 5.0  # spreads
 
 _PIXEL_SPREADS = 3.5  # on a logarithmic scale, since glints and dust give deviations a long tail
 _PIXEL_MARGIN = 2.0  # times the median peak, at least
@@ -29,15 +30,15 @@ def _spread(peaks: ArrayLike) -> float:
     return float(high - low) / 1.71  # their distance in a normal distribution
 
 
-def patch_threshold(peaks: ArrayLike, painted: Sequence[float], backed: bool) -> float:
-    """The threshold on patch scores. It is higher where even the faintest `painted` defects stand far out.
+def patch_threshold(peaks: ArrayLike, painted: Sequence[float], spreads: float | None = None) -> float:
+    """The threshold on patch scores. It lies `spreads` above the upper peaks.
 
-    `backed` says that a tight aligned comparison also looks at each part.
+    By default it lies a little above them, and further where even the faintest `painted` defects stand far out.
     """
     spread = np.sqrt(_USUAL_SPREAD * max(_spread(peaks), _LEAST_SPREAD))
     upper = max(np.percentile(np.asarray(peaks), _UPPER_PEAKS).mean(), 0)
-    if backed:
-        return float(upper + _BACKED_SPREADS * spread)
+    if spreads:
+        return float(upper + spreads * spread)
     faint = _FAINT_SHARE * np.percentile(painted or [0], 10)
     return float(np.clip(faint, upper + _PATCH_SPREADS * spread, upper + _EASY_SPREADS * spread))
 

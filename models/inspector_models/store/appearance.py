@@ -19,17 +19,19 @@ from inspector_models.appearance import (
     reference,
 )
 from inspector_models.appearance.background import LEAST_WEIGHT, Background
+from inspector_models.appearance.close_up import PartFinder
 from inspector_models.appearance.comparison import Comparison
 from inspector_models.appearance.completeness import Completeness
 from inspector_models.appearance.envelope import GROUPS, Contents, Envelope
 from inspector_models.appearance.features import FEATURES
 from inspector_models.appearance.missing_pieces import EXEMPLARS, Exemplars
-from inspector_models.appearance.model import Model
+from inspector_models.appearance.model import CloseUp, Model
 from inspector_models.appearance.neighbours import SEARCH_AXES, PatchBank
 from inspector_models.appearance.network import BLOCKS, OUTPUT_BLOCKS, Network
 from inspector_models.appearance.patch_model import MEASURES, PatchModel
 from inspector_models.appearance.pretrained import REPOSITORY
 from inspector_models.appearance.reference import Reference
+from inspector_models.appearance.view import View
 from inspector_models.appearance.weights import LAYERS, MAX_WEIGHT, NORMALISED, PATCH, POSITIONS, WIDTH
 from inspector_models.errors import ModelError
 from inspector_models.false_alarms import Tail
@@ -37,6 +39,7 @@ from inspector_models.store.archive import Archive
 from inspector_models.store.schema import POSITIVE, ArraySpec, changed_constants, outdated, parse_header
 
 DETECTOR = "appearance"
+_CLOSE_UP = "close_up."  # before the names of the groups that a close-up has as well as the whole frame
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -91,11 +94,20 @@ FIELDS = {
         "pieces": ArraySpec(np.int64, (), 1),
         "weight": ArraySpec(np.float64, (), LEAST_WEIGHT, 1),
     },
-    "measures": {"usual": _floats(MEASURES), "span": _floats(MEASURES, low=POSITIVE)},
+    "measures": {
+        "usual": _floats(MEASURES),
+        "span": _floats(MEASURES, low=POSITIVE),
+        "threshold": ArraySpec(np.float64, (), POSITIVE, 1e6),
+    },
     "contents": {"centres": _floats(GROUPS, SEARCH_AXES), "least": _floats(GROUPS, low=0)},
     "in_place": _EXEMPLAR_FIELDS,
     "anywhere": _EXEMPLAR_FIELDS,
     "completeness": {"areas": _floats(2, low=0)},
+    "finder": {
+        "target": _floats("search rows", "search columns", low=0),
+        "window": ArraySpec(np.float64, (2, 3), -1e6, 1e6),
+        "patches": ArraySpec(np.int64, (2,), 2, images.CLOSE_PATCHES // 2),
+    },
     "tail": {
         "start": ArraySpec(np.float64, (), -1e6, 1e6),
         "share": ArraySpec(np.float64, (), POSITIVE, 1),
@@ -114,13 +126,18 @@ FIELDS = {
 }
 
 
+class _CloseUpHeader(BaseModel):
+    turns: bool
+    completeness: bool
+
+
 class _Header(BaseModel):
     colour: bool
     coarse: bool
-    patch_threshold: float = Field(gt=0, lt=1e6)
     pixel_threshold: float = Field(gt=0, lt=1e6)
     threshold: float = Field(gt=0, lt=1e6)
     completeness: bool = False
+    close_up: _CloseUpHeader | None = None
     aligned: bool
     always_aligns: bool
     line_weight: float = Field(0, ge=0, lt=1e6)
@@ -131,7 +148,7 @@ def constants() -> dict[str, Any]:
     """The tuned constants that give the learnt numbers their meaning. A change to one needs a migration."""
     return {
         "network": (REPOSITORY, BLOCKS, OUTPUT_BLOCKS),
-        "patches": (images.PATCHES, images.COARSE_PATCHES),
+        "patches": (images.PATCHES, images.COARSE_PATCHES, images.CLOSE_PATCHES),
         "detail_pixels": images.DETAIL_PIXELS,
         "neighbours": neighbours.NEIGHBOURS,
         "patch_blur": patch_model._BLURS,
@@ -146,9 +163,8 @@ def constants() -> dict[str, Any]:
 
 
 def _checked(group: str, arrays: Mapping[str, Any] | Archive, sizes: dict[str, int]) -> Arrays:
-    return {
-        name: spec.check(f"{group}.{name}", arrays[f"{group}.{name}"], sizes) for name, spec in FIELDS[group].items()
-    }
+    fields = FIELDS[group.removeprefix(_CLOSE_UP)]
+    return {name: spec.check(f"{group}.{name}", arrays[f"{group}.{name}"], sizes) for name, spec in fields.items()}
 
 
 def _comparison_arrays(comparison: Comparison) -> list[NDArray[Any]]:
@@ -156,39 +172,51 @@ def _comparison_arrays(comparison: Comparison) -> list[NDArray[Any]]:
     return [bank.codes, bank.centre, bank.step, bank.axes, comparison.novelty_matrix, comparison.damage_weights]
 
 
-def encode(model: Model) -> tuple[dict[str, Any], Arrays]:
-    """The header entries and the arrays that store `model`. They are checked, so that what is written will open."""
-    patches, background, pixels = model.patches, model.patches.background, model.reference
+def _view_groups(view: View) -> dict[str, list[Any]]:
+    patches, background = view.patches, view.patches.background
     groups: dict[str, list[Any]] = {
-        "network": [model.network.weights[name] for name in FIELDS["network"]],
-        "envelope": [model.envelope.low, model.envelope.high],
         "patches": _comparison_arrays(patches.patches),
         "areas": _comparison_arrays(patches.areas),
         "background": [background.direction, background.offset, background.pieces, background.weight],
-        "measures": [patches.usual, patches.span],
-        "contents": [model.contents.centres, model.contents.least],
-        "tail": [model.tail.start, model.tail.share, model.tail.length, model.tail.frames],
+        "measures": [patches.usual, patches.span, view.threshold],
+        "contents": [view.contents.centres, view.contents.least],
     }
-    if whole := model.completeness:
-        groups["completeness"] = [whole.areas]
-        for group, exemplars in (("in_place", whole.in_place), ("anywhere", whole.anywhere)):
+    if complete := view.completeness:
+        groups["completeness"] = [complete.areas]
+        for group, exemplars in (("in_place", complete.in_place), ("anywhere", complete.anywhere)):
             groups[group] = [exemplars.sought, exemplars.places, exemplars.weights]
+    return groups
+
+
+def encode(model: Model) -> tuple[dict[str, Any], Arrays]:
+    """The header entries and the arrays that store `model`. They are checked, so that what is written will open."""
+    pixels, close_up = model.reference, model.close_up
+    groups: dict[str, list[Any]] = {
+        "network": [model.network.weights[name] for name in FIELDS["network"]],
+        "envelope": [model.envelope.low, model.envelope.high],
+        "tail": [model.tail.start, model.tail.share, model.tail.length, model.tail.frames],
+        **_view_groups(model.whole),
+    }
+    if close_up:
+        groups["finder"] = [close_up.finder.target, close_up.finder.window[:2], close_up.finder.patches]
+        groups |= {_CLOSE_UP + group: values for group, values in _view_groups(close_up.view).items()}
     if pixels:
         groups["reference"] = [pixels.target, *pixels.means, *pixels.weights]
     arrays = {
         f"{group}.{name}": array
         for group, values in groups.items()
-        for name, array in zip(FIELDS[group], values, strict=True)
+        for name, array in zip(FIELDS[group.removeprefix(_CLOSE_UP)], values, strict=True)
     }
     try:
         arrays = {f"{group}.{name}": array for group in groups for name, array in _checked(group, arrays, {}).items()}
         header = _Header(
             colour=model.colour,
             coarse=model.coarse,
-            patch_threshold=model.patch_threshold,
             pixel_threshold=model.pixel_threshold,
             threshold=model.threshold,
-            completeness=model.completeness is not None,
+            completeness=model.whole.completeness is not None,
+            close_up=close_up
+            and _CloseUpHeader(turns=close_up.finder.turns, completeness=close_up.view.completeness is not None),
             aligned=pixels is not None,
             always_aligns=pixels is not None and pixels.always_aligns,
             line_weight=pixels.line_weight if pixels else 0,
@@ -197,6 +225,25 @@ def encode(model: Model) -> tuple[dict[str, Any], Arrays]:
     except ValueError as error:
         raise ModelError(f"the model is not usable, and was not written: {error}") from error
     return header.model_dump(), arrays
+
+
+def _read_view(archive: Archive, prefix: str, has_completeness: bool) -> View:
+    sizes = dict[str, int]()
+
+    def read(group: str) -> list[Any]:
+        return list(_checked(prefix + group, archive, sizes).values())
+
+    def comparison(group: str) -> Comparison:
+        *bank, novelty, damage = read(group)
+        return Comparison(PatchBank(*bank), novelty, damage)
+
+    completeness = None
+    if has_completeness:
+        completeness = Completeness(Exemplars(*read("in_place")), Exemplars(*read("anywhere")), *read("completeness"))
+    (direction, *numbers), (usual, span, threshold) = read("background"), read("measures")
+    background = Background(direction, *(value.item() for value in numbers))
+    patches = PatchModel(comparison("patches"), comparison("areas"), background, usual, span)
+    return View(patches, Contents(*read("contents")), completeness, threshold.item())
 
 
 def decode(archive: Archive, path: str | Path) -> Model:
@@ -208,11 +255,7 @@ def decode(archive: Archive, path: str | Path) -> Model:
     def read(group: str) -> list[Any]:
         return list(_checked(group, archive, sizes).values())
 
-    def comparison(group: str) -> Comparison:
-        *bank, novelty, damage = read(group)
-        return Comparison(PatchBank(*bank), novelty, damage)
-
-    pixels = None
+    pixels, close_up = None, None
     if header.aligned:
         target, *views = read("reference")
         rows, columns = sizes["rows"], sizes["columns"]
@@ -220,20 +263,17 @@ def decode(archive: Archive, path: str | Path) -> Model:
         if not halves or min(rows, columns) < images.MIN_SIDE:
             raise ValueError("the sizes of its reference images do not fit")
         pixels = Reference(target, views[:3], views[3:], header.always_aligns, header.line_weight)
-    completeness = None
-    if header.completeness:
-        completeness = Completeness(Exemplars(*read("in_place")), Exemplars(*read("anywhere")), *read("completeness"))
-    direction, *numbers = read("background")
-    background = Background(direction, *(value.item() for value in numbers))
+    if header.close_up:
+        target, window, patches = read("finder")
+        finder = PartFinder(target, np.vstack([window, [0, 0, 1]]), tuple(patches.tolist()), header.close_up.turns)
+        close_up = CloseUp(finder, _read_view(archive, _CLOSE_UP, header.close_up.completeness))
     return Model(
         header.colour,
         Network(_checked("network", archive, sizes)),
         header.coarse,
         Envelope(*read("envelope")),
-        PatchModel(comparison("patches"), comparison("areas"), background, *read("measures")),
-        Contents(*read("contents")),
-        completeness,
-        header.patch_threshold,
+        _read_view(archive, "", header.completeness),
+        close_up,
         pixels,
         header.pixel_threshold,
         Tail(*(value.item() for value in read("tail"))),

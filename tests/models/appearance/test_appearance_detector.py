@@ -48,14 +48,14 @@ def test_bad_training_images_are_left_out_and_named(detector):
 
 
 def test_defective_training_images_do_not_excuse_each_other(detector, monkeypatch):
-    monkeypatch.setattr("inspector_models.appearance.fitting._PAINTED_IMAGES", 12)
+    monkeypatch.setattr("inspector_models.appearance.describing._PAINTED_IMAGES", 12)
     torn = [image for image, _ in defective_parts("label", 4, kinds=["torn-corner"])]
-    fitted = AppearanceDetector(weights=detector.model_.network).fit([*torn[:3], *good_parts("label", 9)])
+    fitted = AppearanceDetector(weights=detector.model_.network).fit([*torn[:3], *good_parts("label", 17)])
     assert sorted(fitted.suspects_) == [0, 1, 2] and fitted.inspect(torn[3]).regions
 
 
 def test_empty_belts_among_the_training_images_are_left_out(detector, monkeypatch):
-    monkeypatch.setattr("inspector_models.appearance.fitting._PAINTED_IMAGES", 12)
+    monkeypatch.setattr("inspector_models.appearance.describing._PAINTED_IMAGES", 12)
     random = np.random.default_rng(0)
 
     def belt(label=None):
@@ -72,7 +72,7 @@ def test_empty_belts_among_the_training_images_are_left_out(detector, monkeypatc
 
 def test_good_labels_pass_also_in_other_light(detector):
     assert detector.facts()["aligned"] and detector.facts()["background"] and detector.model_.coarse
-    assert detector.model_.patches.background.weight == LEAST_WEIGHT
+    assert detector.model_.whole.patches.background.weight == LEAST_WEIGHT
     assert all(is_good(detector.inspect(image)) for image in [*GOOD, *good_parts("label", 1, seed=3, gain=0.85)])
 
 
@@ -114,7 +114,7 @@ def test_a_partly_covered_frame_is_not_good(detector, level):
 
 
 def test_a_part_of_the_wrong_colour_is_not_good(detector, monkeypatch):
-    monkeypatch.setattr("inspector_models.appearance.fitting._PAINTED_IMAGES", 12)
+    monkeypatch.setattr("inspector_models.appearance.describing._PAINTED_IMAGES", 12)
     *learnt, other = [(np.dstack([image] * 3) * (0.5, 0.8, 1)).astype(np.uint8) for image in good_parts("ring", 11)]
     fitted = AppearanceDetector(weights=detector.model_.network).fit(learnt)
     assert is_good(fitted.inspect(other))
@@ -208,9 +208,10 @@ def test_blank_training_images_are_refused(detector):
 def test_a_saved_model_keeps_its_check_of_the_whole_part(detector, tmp_path):
     model, changed = detector.model_, copy(detector)
     features = [describe(model.network, for_network(np.dstack([image] * 3), model.coarse)) for image in GOOD]
-    points, on_part = (list(map(each, features)) for each in (model.patches.points, model.patches.background.on_part))
-    learnt = Completeness.fit(points, on_part)
-    changed.model_ = replace(model, completeness=replace(learnt, areas=learnt.areas / 2))  # expects smaller labels
+    patches = model.whole.patches
+    learnt = Completeness.fit(list(map(patches.points, features)), list(map(patches.background.on_part, features)))
+    smaller = replace(learnt, areas=learnt.areas / 2)
+    changed.model_ = replace(model, whole=replace(model.whole, completeness=smaller))
     changed.save(tmp_path / "smaller.model")
     assert only_box(Detector.load(tmp_path / "smaller.model").inspect(GOOD[0]))[2] > 300
 

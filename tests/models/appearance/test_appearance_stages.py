@@ -16,7 +16,7 @@ from inspector_models.appearance.measures import Moments, damage, fit_damage, fi
 from inspector_models.appearance.neighbours import PatchBank
 from inspector_models.appearance.patch_model import PatchModel, Points
 from inspector_models.appearance.reference import Reference
-from inspector_models.appearance.score_map import score_map
+from inspector_models.appearance.score_map import merged, score_map
 from inspector_models.appearance.thresholds import patch_threshold, pixel_threshold
 from inspector_models.appearance.weights import PATCH
 from tests.support.parts import defective_parts, good_parts
@@ -24,6 +24,7 @@ from tests.support.parts import defective_parts, good_parts
 quick = settings(max_examples=15, deadline=None, derandomize=True)
 LABEL = np.float32(good_parts("label", 1, shift=0, turn=0)[0])
 ALIGNER = Aligner(LABEL)
+NO_AXES = np.zeros((8, 1), np.float32)  # the features of `_scene` do not tell where a patch lies
 
 
 @quick
@@ -163,13 +164,21 @@ def _scene(random, part, difference=1.0):
 def test_a_part_and_its_notch_are_outlined_wherever_it_lies_and_a_crumb_is_not(row, column):
     random, part = np.random.default_rng(0), np.zeros((16, 16), bool)
     part[5:11, 5:11] = True
-    background = Background.fit([_scene(random, part) for _ in range(4)])
+    background = Background.fit([_scene(random, part) for _ in range(4)], NO_AXES)
     broken = np.zeros_like(part)
     broken[row : row + 7, column : column + 7] = broken[1, 1] = True
     broken[row : row + 5, column + 1 : column + 6] = False
     away = background.away(_scene(random, broken))
     assert not away[row - 1 : row + 8, column : column + 7].any() and away[1, 1] == 1
     assert not background.away(_scene(random, np.zeros_like(part))).any()
+
+
+def test_a_small_part_is_told_from_a_belt_that_has_two_shades():
+    random, part = np.random.default_rng(0), np.zeros((16, 16), bool)
+    part[7:9, 7:9] = True
+    shades = np.float32(np.indices((16, 16, 8))[0] % 2 * np.eye(8)[0])
+    scenes = [_scene(random, part, 0.6) + shades for _ in range(4)]
+    assert (Background.fit(scenes, NO_AXES).on_part(scenes[0]) == part).all()
 
 
 def _housing(screw=(2, 2), length=8):
@@ -183,7 +192,7 @@ def _housing(screw=(2, 2), length=8):
 
 def test_a_small_piece_that_every_good_image_shows_belongs_to_the_part():
     random = np.random.default_rng(0)
-    background = Background.fit([_scene(random, _housing() > 0) for _ in range(4)])
+    background = Background.fit([_scene(random, _housing() > 0) for _ in range(4)], NO_AXES)
     assert background.away(_scene(random, _housing((1, 14)) > 0))[1, 14] == 0
 
 
@@ -192,7 +201,7 @@ def test_what_surrounds_a_part_counts_less_only_as_far_as_good_images_show_marks
     features = [_scene(np.random.default_rng(seed), _housing(None) > 0) for seed in range(4)]
     scores = np.float32(_housing(None))
     scores[1, 1] = mark
-    weights = Background.fit(features).weighted_for(features, [scores] * 4).weights(features[0])
+    weights = Background.fit(features, NO_AXES).weighted_for(features, [scores] * 4).weights(features[0])
     assert weights[1, 1] == pytest.approx(weight) and weights[10, 10] == 1
 
 
@@ -259,7 +268,7 @@ def test_a_far_too_small_part_is_marked_where_parts_arrive_anywhere():
 )
 def test_a_surface_has_no_background(pattern):
     random = np.random.default_rng(0)
-    background = Background.fit([_scene(random, pattern) for _ in range(4)])
+    background = Background.fit([_scene(random, pattern) for _ in range(4)], NO_AXES)
     assert not background.exists and not background.away(_scene(random, pattern)).any()
 
 
@@ -313,6 +322,16 @@ def test_the_score_map_keeps_a_peak_and_its_place(peak, row, column):
     assert (scores > peak / 2).sum() < 200
 
 
+@quick
+@given(st.floats(0, 5), st.floats(0, 5), st.integers(0, 15), st.integers(20, 27))
+def test_the_higher_of_a_frame_and_its_close_up_counts(of_whole, of_near, place, near_place):
+    whole, near = np.zeros((16, 16), np.float32), np.zeros((48, 48), np.float32)
+    whole[place, place], near[near_place, near_place] = of_whole, of_near
+    scores = merged(whole, near)
+    assert scores.max() == pytest.approx(max(of_whole, of_near), abs=1e-3)
+    assert scores[near_place, near_place] >= near.max()
+
+
 def test_noise_near_a_defect_gets_no_box_of_its_own():
     deviations = np.zeros((240, 240), np.float32)
     deviations[100, 100], deviations[100, 101], deviations[110, 110] = 1.5, 0.7, 0.7
@@ -322,5 +341,5 @@ def test_noise_near_a_defect_gets_no_box_of_its_own():
 
 def test_one_defective_training_image_hardly_moves_the_threshold():
     peaks = np.linspace(0.7, 1.3, 20)
-    clean = patch_threshold(peaks, [], backed=False)
-    assert peaks.max() < clean == pytest.approx(patch_threshold([*peaks[:-1], 50], [], backed=False))
+    clean = patch_threshold(peaks, [])
+    assert peaks.max() < clean == pytest.approx(patch_threshold([*peaks[:-1], 50], []))
