@@ -17,7 +17,7 @@ _MIN_OVERLAP_SIDE, _MIN_OVERLAP_AREA = 12, 160**2  # of any shift, in pixels
 _LIGHT_GRID, _LEAST_LIGHT = 64, 0.25  # samples each way; and of the mean: a fit to a dark background may fall to 0
 _MAX_STRETCH = 0.06  # between two images, as a share of a step
 _MIN_PEAK = 0.35  # a lower correlation is chance, or a pattern too irregular to compare with its repeat
-_NEAR_BEST = 0.9  # of the highest peak: the shortest step that reaches this is the repeat
+NEAR_BEST = 0.9  # of the highest peak: the shortest step that reaches this is the repeat
 _MIN_SINE = 0.2  # of the angle between two steps that do not lie on one line
 _RIDGE, _MIN_RIDGE_LENGTH, _MIN_RIDGE_RATIO = 0.8, 40, 5  # stripes: a share of the best peak, pixels, length to width
 _STRIPE_STEP = 16  # pixels along stripes; any length would do
@@ -85,7 +85,7 @@ def short_lags(correlation: Plane) -> Plane:
     return np.where(overlap >= _MIN_OVERLAP, correlation, 0)
 
 
-def find_lattice(correlation: Plane) -> Lattice | None:
+def find_lattice(correlation: Plane, near_best: float = NEAR_BEST) -> Lattice | None:
     """The shortest steps that match about as well as any; None where nothing repeats, or only a weave."""
     middle = np.array(correlation.shape[::-1]) // 2
     rows, columns = np.ogrid[: correlation.shape[0], : correlation.shape[1]]
@@ -104,10 +104,10 @@ def find_lattice(correlation: Plane) -> Lattice | None:
     places = np.argwhere(peaks[1:-1, 1:-1]) + 1
     steps, heights = (places[:, ::-1] - middle) * _STEP, correlation[tuple(places.T)]
     lengths = np.hypot(*steps.T)
-    if (first := _shortest(lengths, heights)) is None:
+    if (first := _shortest(lengths, heights, near_best)) is None:
         return None
     sines = np.abs(steps @ (steps[first, 1], -steps[first, 0])) / (lengths * lengths[first])
-    if (second := _shortest(lengths, heights * (sines > _MIN_SINE))) is None:
+    if (second := _shortest(lengths, heights * (sines > _MIN_SINE), near_best)) is None:
         return None
     found = []
     for row, column in places[[first, second]]:
@@ -116,10 +116,10 @@ def find_lattice(correlation: Plane) -> Lattice | None:
     return Lattice(_reduced(*found), False)
 
 
-def _shortest(lengths: NDArray[Any], heights: NDArray[Any]) -> int | None:
+def _shortest(lengths: NDArray[Any], heights: NDArray[Any], near_best: float = NEAR_BEST) -> int | None:
     if heights.max(initial=0) < _MIN_PEAK:
         return None
-    index = int(np.where(heights >= _NEAR_BEST * heights.max(), lengths, np.inf).argmin())
+    index = int(np.where(heights >= near_best * heights.max(), lengths, np.inf).argmin())
     return index if MIN_REPEAT <= lengths[index] <= MAX_REPEAT else None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from inspector_models.kernels import Pixels, Plane
 from inspector_models.prints.averaging import View, first_repeat, middle, refined, views_of
-from inspector_models.prints.lattice import Lattice, autocorrelation, find_lattice, short_lags
+from inspector_models.prints.lattice import NEAR_BEST, Lattice, autocorrelation, find_lattice, short_lags
 from inspector_models.prints.light import measure_light, printed_span
 from inspector_models.prints.registration import match_of, register
 from inspector_models.prints.removal import LEVEL
@@ -21,6 +21,7 @@ _MIN_CONTRAST = 0.08  # between the darkest and the lightest of the blurred prin
 _MAX_LEFT, _GRAIN = 0.4, 0.15
 _MIN_LONG_MATCH, _MAX_LONG_LEFT = 0.85, 0.2  # the same, for a repeat that is nearly as long as the frame
 _MIN_ROUGH_MATCH = 0.3  # of a long repeat before it is refined; true ones have reached 0.55 or more
+_FAR_NEAR_BEST = 0.7  # stretch lowers a wide overlap's peak, so that of a step can lie far under that of two
 _MIN_REPEATS = 1.5  # in a frame, by area; one part alone in each frame is no print
 _MIN_PRINTED = 0.4  # of the image
 # Background varies along the web by less than this share of what the print does, and differs from it by this contrast.
@@ -66,9 +67,9 @@ def _try(lattice: Lattice, images: Sequence[Pixels], white: float) -> _Trial:
     return _Trial(repeat, residues[0], *np.median(figures, axis=0).tolist())
 
 
-def _lattices(correlations: Iterable[Plane]) -> list[tuple[Lattice, int]]:
+def _lattices(correlations: Iterable[Plane], near_best: float = NEAR_BEST) -> list[tuple[Lattice, int]]:
     """From small to large, each with the index of its image; none unless most images show one."""
-    each = list(map(find_lattice, correlations))
+    each = [find_lattice(correlation, near_best) for correlation in correlations]
     found = sorted(((lattice, index) for index, lattice in enumerate(each) if lattice), key=lambda one: one[0].area)
     return found if 2 * len(found) > len(each) else []
 
@@ -107,7 +108,8 @@ class _Search:
     def long(self, best: _Trial | None) -> _Trial | None:
         """`best`, or a repeat nearly as long as the images. It must fit well: narrow overlaps match by chance."""
         rows, columns = self._images[0].shape[:2]
-        for lattice, index in _lattices(self._correlations):
+        found = _lattices(self._correlations)
+        for lattice, index in found if best else found + _lattices(self._correlations, _FAR_NEAR_BEST):
             # A plain web between two backgrounds would pass for one wide stripe.
             possible = not lattice.striped and _MIN_REPEATS * lattice.area <= rows * columns
             if possible and not (best and lattice.lies_on(best.repeat.steps)) and self._roughly_fits(lattice, index):

@@ -211,8 +211,9 @@ def test_a_repeat_nearly_as_long_as_a_line_scan_frame():
     assert all(is_good(detector.inspect(pixels)) for pixels in frames[12:])
 
 
-def test_a_very_large_repeat_is_found_though_it_matches_poorly_at_first():
-    frames = cloth(5, print="figured", print_repeat=900, width=2048, height=1100, stretch=0.03, skew=1.5)
+@pytest.mark.parametrize("seed", [0, 2])
+def test_a_very_large_repeat_is_found_though_it_matches_poorly_at_first(seed):
+    frames = cloth(5, print="figured", print_repeat=900, width=2048, height=1100, stretch=0.03, skew=1.5, seed=seed)
     assert np.abs(np.abs(find_repeat(frames, 255).steps) - np.diag([900, 900])).max() < 30
 
 
