@@ -114,11 +114,11 @@ class TextureDetector(Detector):
             outlined = outline(distances, threshold, features, feature_channels(model.colour), deviations)
             shapes = [shape.placed(patch.x, patch.y, model.threshold) for shape in outlined]
             regions = defects(shapes)
+        stains = wide_stains(pyramid, model.dip_limit, tuning.sensitivity, outlined)
         if not regions:  # any shapes are too small or exceptions, and a stain that one of them fills is the same mark
-            stains = wide_stains(pyramid, model.dip_limit, tuning.sensitivity, outlined)
             shapes = not_filled([shape.placed(patch.x, patch.y) for shape in stains], shapes)
             regions = defects(shapes)
-        elif stains := wide_stains(pyramid, model.dip_limit, tuning.sensitivity, outlined):
+        elif stains:
             shapes += [shape.placed(patch.x, patch.y) for shape in not_filled(stains, outlined)]
             regions = defects(shapes)
         lap("threshold, closing and boxes")
