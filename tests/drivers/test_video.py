@@ -195,3 +195,9 @@ def test_a_format_without_a_length_has_a_gap_when_cut_inside_a_frame(tmp_path, e
     path.write_bytes(path.read_bytes()[:-100])
     *frames, (_, count) = outline(read_all(path))
     assert frames == list(range(len(frames))) and count is None
+
+
+def test_a_tag_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "old.mkv", [np.full((32, 32), 128, np.uint8)] * 3)
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe4vf"))
+    assert len(frames_in(read_all(path))) == 3

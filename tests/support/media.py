@@ -54,8 +54,8 @@ def write_video(path, pictures, codec="ffv1", stored="gray", given=None, stamps=
     muxing = {"movflags": "faststart"} if path.suffix == ".mp4" else {"live": "1"} if path.stem == "live" else {}
     with av.open(str(path), "w", options=muxing) as container:
         stream = container.add_stream(codec, 25, options)
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = stored
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt = stored
         sound = container.add_stream("pcm_s16le", 8000, layout="mono") if sound_seconds else None
         for stamp, pixels in zip(stamps or range(len(pictures)), pictures, strict=True):
             picture = av.VideoFrame.from_ndarray(pixels, given or stored)

@@ -1,6 +1,7 @@
 """Opening a video file, and what its header declares."""
 
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -12,12 +13,14 @@ from inspector_drivers.pixels import TooLarge, check_size
 from inspector_drivers.video.truncation import is_truncated
 
 RECORDING_TAG = "INSPECTOR_RECORDING"  # marks a video that has a side file
+# Before version 19, PyAV fails on a tag that is not UTF-8 unless it gets this option. Later ones have no such option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def open_video(path: str) -> tuple[InputContainer, VideoStream]:
     try:
         # An absolute path, which FFmpeg cannot take for a protocol such as "concat:".
-        container = av.open(str(Path(path).absolute()), metadata_errors="replace")
+        container = av.open(str(Path(path).absolute()), "r", **_ANY_TAGS)
     except av.FFmpegError as error:
         cause = error.strerror if isinstance(error, OSError) else "it is damaged, cut short or of an unknown format"
         raise Unreadable(path, f"the video cannot be opened: {cause}") from None
@@ -26,7 +29,7 @@ def open_video(path: str) -> tuple[InputContainer, VideoStream]:
         if not isinstance(stream, VideoStream) or stream.codec_context is None:
             raise Unreadable(path, "the video cannot be opened: it holds no pictures that can be decoded")
         try:
-            check_size(stream.width, stream.height)
+            check_size(stream.codec_context.width, stream.codec_context.height)
         except TooLarge as error:
             raise Unreadable(path, str(error)) from None
     except Unreadable:
@@ -74,9 +77,13 @@ def other_videos(container: InputContainer, stream: VideoStream) -> int:
         other.index != stream.index
         and not other.disposition & Disposition.attached_pic
         and other.codec_context is not None
-        and other.width * other.height >= stream.width * stream.height
+        and _area(other) >= _area(stream)
         for other in container.streams.video
     )
+
+
+def _area(stream: VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height
 
 
 def _has_full_index(container: InputContainer, stream: VideoStream) -> bool:

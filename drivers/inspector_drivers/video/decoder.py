@@ -33,7 +33,7 @@ class Decoder:
         self._matroska = "matroska" in container.format.name
         self._next_byte: int | None = None
         if stream.codec_context.name in _THREADED_CODECS:
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
         elif not self._lossless:
             stream.codec_context.thread_count = 1
         if stream.codec_context.name == "mjpeg":
