@@ -143,8 +143,6 @@ class Inspector:
 
     def _find_defects(self, frame: Frame, detector: Detector) -> dict[str, Any]:
         finding = detector.inspect(frame.pixels, frame.bit_depth, self.tuning, heat=self.heat)
-        if finding.fault is not None:
-            return {"outcome": "uninspected", "reason": finding.fault, "model": detector.hash_ or None}
         regions = finding.regions
         crops = [cut_crop(frame.pixels, *region[:4]) for region in regions] if self.crops or self.classifier else []
         predictions = self._name_defects(frame, regions, crops)
@@ -153,6 +151,8 @@ class Inspector:
             for index, region in enumerate(regions)
         ]
         rejected, passed = self._apply_rules(boxes, frame)
+        if fault := finding.fault or (None if rejected else finding.doubt):
+            return {"outcome": "uninspected", "reason": fault, "model": detector.hash_ or None}
         return {
             "outcome": "defective" if rejected else "good",
             "score": None if finding.score is None else round(finding.score, DECIMALS),

@@ -68,6 +68,7 @@ class Finding:
     inspected: Outlines = ()  # around what was inspected; the rest is background, selvedge or masked
     web_edges: WebEdges = NO_WEB_EDGES
     tones: NDArray[Any] | None = field(default=None, compare=False)  # where a pattern would move `cell_tones`
+    doubt: str | None = None  # becomes the fault if none of `regions` rejects the frame: a part is not all in view...
 
 
 class Detector(ABC):

@@ -110,6 +110,10 @@ class Background:
         cv2.fillConvexPoly(part, cv2.convexHull(cv2.findNonZero(part)), (1,))
         return np.asarray((cv2.distanceTransform(1 - part, cv2.DIST_L2, 5) - 1).clip(0, 1), np.float32)
 
+    def without_crumbs(self, features: Plane) -> Mask:
+        """The patches that show the part, and not something small beside it."""
+        return np.asarray(self.on_part(features) & (self.away(features) == 0))
+
     def weights(self, features: Plane) -> Plane:
         """The factor on each patch's score."""
         return np.asarray(1 - (1 - self.weight) * self.away(features), np.float32)

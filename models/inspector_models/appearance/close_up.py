@@ -33,6 +33,7 @@ _COVERED = 0.3  # the window holds each place that the part covers in this share
 _MARGIN = 0.02  # of the part's size, on each side
 _INSIDE, _FOUND_SHARE = 0.9, 0.85  # it must hold so much of the part, in this share of them
 _SLANT_GAIN = 0.85  # a slanted window is taken if its area is under this share of a straight one's
+_MOST_OUTSIDE = 0.25  # of what shows a part in a frame may lie over a patch away from the window
 _MOST_CELLS = 64 * 64  # of the grid on which a close-up's patches are laid back on the frame
 
 _Array = TypeVar("_Array", Image, Plane)
@@ -92,6 +93,14 @@ class Window(NamedTuple):
         rows, columns, _ = _nearest(scaling((1, 1), grid) @ self.matrix, self.patches, grid)
         np.maximum.at(laid, (rows.clip(0, grid[0] - 1), columns.clip(0, grid[1] - 1)), scores)
         return laid
+
+    def fault(self, part: Mask) -> str | None:
+        """Says so if much of `part`, a grid over the frame, lies outside, where small defects are not seen."""
+        covered = self.lay(np.ones(self.patches, np.float32), np.zeros(part.shape, np.float32))
+        outside = part & (cv2.dilate(covered, np.ones((3, 3), np.uint8)) == 0)
+        if outside.sum() > _MOST_OUTSIDE * part.sum():
+            return "a second part is in view, or much of the part lies outside the close-up"
+        return None
 
 
 def _nearest(

@@ -76,7 +76,7 @@ class AppearanceDetector(Detector):
         def rescore(features: Callable[[], Plane], scores: Plane) -> Plane:
             return corrections.rescore(features, _placed(scores, seen))
 
-        scores, missing = self.model_.judge(_cut(pixels, bit_depth, seen), lap, rescore)
+        scores, doubt = self.model_.judge(_cut(pixels, bit_depth, seen), lap, rescore)
         if wanted.inside is not None or wanted.rectangle != seen.rectangle:
             scores *= _share_inside(wanted, seen, scores.shape)
 
@@ -90,10 +90,11 @@ class AppearanceDetector(Detector):
             else ()
         )
         lap("threshold, closing and boxes")
-        if missing and not regions:
-            return Finding(None, fault=missing)
+        if doubt and not regions:
+            return Finding(None, fault=doubt)
         edges = (wanted.rectangle[0], wanted.rectangle[0] + wanted.rectangle[2])
-        return Finding(peak, regions, None, edges, _heat(placed, frame_shape) if heat else None, wanted.outlines)
+        heat_map = _heat(placed, frame_shape) if heat else None
+        return Finding(peak, regions, None, edges, heat_map, wanted.outlines, doubt=doubt)
 
     def _trained_area(self, pixels: NDArray[Any]) -> Area:
         return select_area(pixels.shape, self.area.region, self.area.mask)
@@ -126,6 +127,8 @@ class AppearanceDetector(Detector):
         if close_up := self.model_.close_up:
             turned = ", turned upright," if close_up.finder.turns else ""
             yield f"The part is found in each frame{turned} and inspected in close-up."
+        if self.model_.rim and self.model_.rim.is_crossed:
+            yield "Parts reach over the frame's sides in the good images, so one that is partly out of view may pass."
         if self.model_.reference is None:
             yield "The good images do not align, so faults in small print, and tiny defects, may be missed."
         else:

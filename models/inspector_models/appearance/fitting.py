@@ -15,6 +15,7 @@ from inspector_models.appearance.envelope import Envelope, Look, unusable
 from inspector_models.appearance.images import Image, Plane, for_detail, for_network
 from inspector_models.appearance.model import CloseUp, Model
 from inspector_models.appearance.reference import Reference
+from inspector_models.appearance.rim import Rim
 from inspector_models.appearance.thresholds import TIGHT_PIXEL_THRESHOLD, line_threshold, pixel_threshold
 from inspector_models.appearance.view import ALONE, AROUND_CLOSE_UP, OF_CLOSE_UP, WITH_TIGHT_PIXELS, Role, View, peak
 from inspector_models.errors import ModelError
@@ -65,8 +66,12 @@ def fit_model(
         coarse = role is not ALONE
         frame, frame_scores = view(whole(coarse), kept, role)
         scores, envelope = np.maximum(scores, frame_scores), Envelope.fit([looks[index] for index in kept])
+        background, rim = frame.patches.background, None
+        if background.exists:
+            on_part = [background.on_part(whole(coarse)[index].features) for index in kept]
+            rim = Rim.fit([images[index] for index in kept], on_part)
         model = Model(
-            colour, describer.network, coarse, envelope, frame, close_up, reference, on_pixels, Tail.fit(scores)
+            colour, describer.network, coarse, envelope, frame, rim, close_up, reference, on_pixels, Tail.fit(scores)
         )
         return model, dict(zip(kept, scores, strict=True))
 
@@ -110,5 +115,4 @@ def _part_finder(images: Sequence[Image], describer: Describer) -> PartFinder | 
     features = map_on_threads(describer.features, map(for_network, images))
     if not (background := Background.fit(features, describer.position_axes(features[0]))).exists:
         return None
-    parts = [(background.on_part(each) & (background.away(each) == 0)).astype(np.float32) for each in features]
-    return PartFinder.fit(images, parts)
+    return PartFinder.fit(images, [background.without_crumbs(each).astype(np.float32) for each in features])

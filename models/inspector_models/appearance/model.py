@@ -13,6 +13,7 @@ from inspector_models.appearance.features import describe
 from inspector_models.appearance.images import Image, Plane, for_detail, for_network
 from inspector_models.appearance.network import Network
 from inspector_models.appearance.reference import Reference
+from inspector_models.appearance.rim import Rim
 from inspector_models.appearance.score_map import merged, score_map
 from inspector_models.appearance.view import Judgement, View
 from inspector_models.appearance.weights import WIDTH
@@ -33,6 +34,7 @@ class Model:
     coarse: bool  # whether the network sees fewer patches of the whole frame
     envelope: Envelope
     whole: View
+    rim: Rim | None  # where the part lies on a background
     close_up: CloseUp | None  # where the part is small or turns, and does not align tightly
     reference: Reference | None  # where the good parts align
     pixel_threshold: float
@@ -52,7 +54,9 @@ class Model:
         lap("exposure and focus")
         features = describe(self.network, for_network(image, self.coarse))
         lap("network")
-        scores, missing = self.whole.judge(features)
+        (scores, doubt), background = self.whole.judge(features), self.whole.patches.background
+        if self.rim is not None:
+            doubt = self.rim.fault(image, background.on_part(features)) or doubt
         if self.close_up is None:
             scores = rescore(lambda: features[..., :WIDTH], scores / self.threshold)
             lap("nearest good patches")
@@ -60,17 +64,17 @@ class Model:
             lap("nearest good patches")
             window = self.close_up.finder.find(image)
             near = describe(self.network, window.cut(source))
-            grid, (near_scores, near_missing) = window.grid(image.shape), self.close_up.view.judge(near)
+            grid, (near_scores, near_doubt) = window.grid(image.shape), self.close_up.view.judge(near)
 
             def laid_features() -> Plane:
                 around = cv2.resize(features[..., :WIDTH], grid[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
                 return window.lay(near[..., :WIDTH], np.asarray(around, np.float32))
 
             scores = rescore(laid_features, merged(scores, window.lay_scores(near_scores, grid)) / self.threshold)
-            missing = missing or near_missing
+            doubt = doubt or window.fault(background.without_crumbs(features)) or near_doubt
             lap("close-up")
         deviations = None
         if self.reference is not None:
             deviations = self.reference.compare(image) / (self.pixel_threshold * self.threshold)
         lap("aligned comparison")
-        return Judgement(score_map(scores, deviations, image.shape), missing)
+        return Judgement(score_map(scores, deviations, image.shape), doubt)

@@ -19,10 +19,10 @@ from inspector_models.errors import ModelError
 
 
 class Judgement(NamedTuple):
-    """Scores, where 1 is the threshold. `missing` is the frame's fault unless they show a defect."""
+    """Scores, where 1 is the threshold. `doubt` is the frame's fault unless they show a defect."""
 
     scores: Plane
-    missing: str | None
+    doubt: str | None
 
 
 class Role(NamedTuple):

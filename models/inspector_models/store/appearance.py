@@ -17,6 +17,7 @@ from inspector_models.appearance import (
     neighbours,
     patch_model,
     reference,
+    rim,
 )
 from inspector_models.appearance.background import LEAST_WEIGHT, Background
 from inspector_models.appearance.close_up import PartFinder
@@ -103,6 +104,11 @@ FIELDS = {
     "in_place": _EXEMPLAR_FIELDS,
     "anywhere": _EXEMPLAR_FIELDS,
     "completeness": {"areas": _floats(2, low=0)},
+    "rim": {
+        "usual": _floats(rim.SAMPLES, 3, low=0),
+        "tolerance": _floats(rim.SAMPLES, low=0),
+        "limit": ArraySpec(np.float64, (), 0, 1e6),
+    },
     "finder": {
         "target": _floats("search rows", "search columns", low=0),
         "window": ArraySpec(np.float64, (2, 3), -1e6, 1e6),
@@ -137,6 +143,7 @@ class _Header(BaseModel):
     pixel_threshold: float = Field(gt=0, lt=1e6)
     threshold: float = Field(gt=0, lt=1e6)
     completeness: bool = False
+    rim: bool = False
     close_up: _CloseUpHeader | None = None
     aligned: bool
     always_aligns: bool
@@ -197,6 +204,8 @@ def encode(model: Model) -> tuple[dict[str, Any], Arrays]:
         "tail": [model.tail.start, model.tail.share, model.tail.length, model.tail.frames],
         **_view_groups(model.whole),
     }
+    if model.rim:
+        groups["rim"] = [model.rim.usual, model.rim.tolerance, model.rim.limit]
     if close_up:
         groups["finder"] = [close_up.finder.target, close_up.finder.window[:2], close_up.finder.patches]
         groups |= {_CLOSE_UP + group: values for group, values in _view_groups(close_up.view).items()}
@@ -215,6 +224,7 @@ def encode(model: Model) -> tuple[dict[str, Any], Arrays]:
             pixel_threshold=model.pixel_threshold,
             threshold=model.threshold,
             completeness=model.whole.completeness is not None,
+            rim=model.rim is not None,
             close_up=close_up
             and _CloseUpHeader(turns=close_up.finder.turns, completeness=close_up.view.completeness is not None),
             aligned=pixels is not None,
@@ -255,7 +265,10 @@ def decode(archive: Archive, path: str | Path) -> Model:
     def read(group: str) -> list[Any]:
         return list(_checked(group, archive, sizes).values())
 
-    pixels, close_up = None, None
+    pixels, close_up, sides = None, None, None
+    if header.rim:
+        usual, tolerance, limit = read("rim")
+        sides = rim.Rim(usual, tolerance, limit.item())
     if header.aligned:
         target, *views = read("reference")
         rows, columns = sizes["rows"], sizes["columns"]
@@ -273,6 +286,7 @@ def decode(archive: Archive, path: str | Path) -> Model:
         header.coarse,
         Envelope(*read("envelope")),
         _read_view(archive, "", header.completeness),
+        sides,
         close_up,
         pixels,
         header.pixel_threshold,

@@ -4,12 +4,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from inspector.pipeline.inspection import Inspector
+from inspector_drivers.frames import Frame
 from inspector_models.appearance.close_up import PartFinder
 from inspector_models.appearance.detector import AppearanceDetector
 from inspector_models.appearance.images import grey
-from inspector_models.detector import Detector
+from inspector_models.detector import Detector, Tuning
 from tests.support.materials import is_good
 from tests.support.parts import belt, good_parts, is_found, on_belt, pose_on_belt
+from tests.support.webs import rule_set
 
 SIDE = 512
 LABEL = good_parts("label", 1, shift=0, turn=0, colour=True)[0][110:370, 120:520]
@@ -20,6 +23,11 @@ def scene(image, seed, share=0.4, turn=180):
     random = np.random.default_rng(seed)
     matrix = pose_on_belt(random, image.shape, SIDE, share, turn)
     return on_belt(image, belt(random, SIDE), matrix), matrix
+
+
+def placed(image, ground, x, y):
+    scale = 0.4 * SIDE / max(image.shape)
+    return on_belt(image, ground, np.array([[scale, 0, x], [0, scale, y]]))
 
 
 def finder_of(share, turn):
@@ -86,5 +94,21 @@ def test_what_lies_outside_the_close_up_is_still_inspected(detector, transistors
 def test_an_empty_belt_and_half_a_part_are_not_good(detector, transistors):
     ground = belt(np.random.default_rng(0), SIDE)
     assert detector.inspect(ground).fault
-    scale = 0.4 * SIDE / transistors[0].shape[1]
-    assert not is_good(detector.inspect(on_belt(transistors[0], ground, np.array([[scale, 0, -100], [0, scale, 150]]))))
+    assert not is_good(detector.inspect(placed(transistors[0], ground, -100, 150)))
+
+
+def test_a_part_that_is_not_all_seen_in_close_up_is_not_good_at_any_sensitivity(detector, transistors):
+    ground, dull = belt(np.random.default_rng(0), SIDE), Tuning(sensitivity=0.1)
+    one = placed(transistors[0], ground, 20, 20)
+    assert is_good(detector.inspect(one, tuning=dull))
+    assert "partly outside" in detector.inspect(placed(transistors[0], ground, -15, 150), tuning=dull).fault
+    assert "second part" in detector.inspect(placed(transistors[1], one, 280, 280), tuning=dull).fault
+
+
+def test_a_rule_that_passes_every_box_does_not_pass_a_part_that_is_half_in_view(detector, transistors):
+    image = placed(transistors[0], belt(np.random.default_rng(0), SIDE), -60, 150)
+    plain, ruled = (
+        Inspector(detector, rules=rules).inspect(Frame(image)).outcome
+        for rules in (None, rule_set({"action": "log", "across_mm": [0, SIDE]}))
+    )
+    assert (plain, ruled) == ("defective", "uninspected")
