@@ -99,8 +99,8 @@ def write_video(path, frames, codec="ffv1"):
         for pixels in frames:
             if stream is None:
                 stream = container.add_stream(codec, rate=25)
-                stream.height, stream.width = pixels.shape
-                stream.pix_fmt = "gray" if codec == "ffv1" else "yuv420p"
+                stream.codec_context.height, stream.codec_context.width = pixels.shape
+                stream.codec_context.pix_fmt = "gray" if codec == "ffv1" else "yuv420p"
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "gray")))
         container.mux(stream.encode())
     return path
