@@ -131,7 +131,9 @@ class PrintDetector(Detector):
         if (finding.fault and not crowded) or (finding.score or 0) * tuning.sensitivity > 1:
             return finding
         x, y, width, height = area.rectangle
-        judged = Finding(0.0, edges=(x, x + width), inspected=area.outlines) if crowded else finding
+        judged = finding
+        if crowded:
+            judged = Finding(0.0, edges=(x, x + width), inspected=area.outlines, doubt=finding.fault)
         averaged = Averaged.of(frame, _inspected_blocks(judged, frame, area), self.repeat_)
         score, shapes = self.limit_.score(averaged), []
         if score * tuning.sensitivity > 1:

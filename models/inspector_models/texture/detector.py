@@ -130,6 +130,7 @@ class TextureDetector(Detector):
             edges=(patch.x, min(patch.x + patch.pixels.shape[1], patch.frame_shape[1])),
             heat=_spanning_frame(distances / model.threshold, patch) if heat else None,
             inspected=patch.outlines,
+            doubt=unlike,
         )
 
     def _alarm_level(self) -> tuple[Tail, float]:

@@ -31,9 +31,9 @@ class NewEdges(NamedTuple):
 
         Defects in the material are not given up: they are reported, with one box on each new background.
         """
+        names = " and ".join(SIDES[side] for side in self.sides)
+        fault = f"an edge is in view ({names}) where training saw none: train with it in view, or give a region"
         if not inside.regions:
-            names = " and ".join(SIDES[side] for side in self.sides)
-            fault = f"an edge is in view ({names}) where training saw none: train with it in view, or give a region"
             return Finding(None, fault=fault)
         rows, columns = self.located.grey.shape
         strips = [
@@ -43,7 +43,7 @@ class NewEdges(NamedTuple):
             )
             for side in self.sides
         ]
-        return replace(inside, score=max(inside.score or 0, MAX_SCORE), regions=(*strips, *inside.regions))
+        return replace(inside, score=max(inside.score or 0, MAX_SCORE), regions=(*strips, *inside.regions), doubt=fault)
 
 
 def _runs_along(finding: Finding, rows: int, columns: int) -> bool:
