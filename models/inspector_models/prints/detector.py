@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from inspector_models.area import Area, select_area
-from inspector_models.boxes.shapes import rectangle, regions_of
+from inspector_models.boxes.shapes import Shape, rectangle, regions_of
 from inspector_models.detector import MIN_IMAGES, Detector, Finding, Lap, Tuning
 from inspector_models.errors import ModelError
 from inspector_models.exposure import check_exposure, empty_frame_fault
@@ -38,6 +38,7 @@ _MAX_UNMATCHED = 0.2  # of the training frames
 _MARGIN_FRAMES = 20  # at most, in which margins are looked for
 _MIN_SIDE = 16  # pixels
 _OTHER_TEXTURE = "another material: its texture"
+_REPEATING, _PALE = "the print has a fault in every repeat", "the print is too pale"
 
 
 class PrintDetector(Detector):
@@ -128,30 +129,37 @@ class PrintDetector(Detector):
         )
         # A frame that shows the print, yet seems another material, may have a fault in every repeat.
         crowded = (finding.fault or "").startswith(_OTHER_TEXTURE)
-        if (finding.fault and not crowded) or (finding.score or 0) * tuning.sensitivity > 1:
+        if finding.fault and not crowded:
             return finding
         x, y, width, height = area.rectangle
         judged = finding
         if crowded:
             judged = Finding(0.0, edges=(x, x + width), inspected=area.outlines, doubt=finding.fault)
-        averaged = Averaged.of(frame, _inspected_blocks(judged, frame, area), self.repeat_)
-        score, shapes = self.limit_.score(averaged), []
-        if score * tuning.sensitivity > 1:
-            shapes = self.limit_.shapes(averaged, frame, self.repeat_)
+        used = _inspected_blocks(judged, frame, area) * _clear_of_boxes(judged, frame, area)
+        averaged = Averaged.of(frame, used, self.repeat_)
+        score, paler = self.limit_.score(averaged), frame.light.paler / self.limit_.paler
+        repeats, is_pale = score * tuning.sensitivity > 1, paler * tuning.sensitivity > 1
+
+        def with_boxes(before: Finding, shapes: list[Shape], least: float) -> Finding:
+            placed = [shape.placed(x, y) for shape in shapes]
+            regions = regions_of(placed, (len(pixels), pixels.shape[1]), tuning.min_size)
+            return replace(before, regions=regions, score=max(before.score or 0, least, *(s.score for s in shapes)))
+
+        # A rule may let the boxes pass, so a fault that gets none of its own becomes a doubt.
+        if judged.regions:
+            judged = replace(judged, doubt=judged.doubt or (_REPEATING if repeats else None))
+        elif repeats:
+            judged = with_boxes(judged, self.limit_.shapes(averaged, frame, self.repeat_), score)
         elif crowded:
-            shapes = self.limit_.spot_shapes(averaged)
-        elif (score := max(score, frame.light.paler / self.limit_.paler)) * tuning.sensitivity > 1:
-            left, right = judged.edges or (x, x + width)
-            shapes = [rectangle(left - x, 0, right - x, height, score)]
+            judged = with_boxes(judged, self.limit_.spot_shapes(averaged), score)
         lap("faults in every repeat")
-        if shapes:
-            regions = regions_of(
-                [shape.placed(x, y) for shape in shapes], (len(pixels), pixels.shape[1]), tuning.min_size
-            )
-            judged = replace(judged, regions=regions)
-        if crowded and not judged.regions:
+        if judged.regions:
+            return replace(judged, doubt=judged.doubt or (_PALE if is_pale else None))
+        if crowded:
             return finding
-        return replace(judged, score=max(judged.score or 0, score, *(shape.score for shape in shapes)))
+        left, right = judged.edges or (x, x + width)
+        whole = [rectangle(left - x, 0, right - x, height, paler)] if is_pale else []
+        return with_boxes(judged, whole, max(score, paler))
 
     @property
     def repeat_size(self) -> tuple[int, int]:
@@ -222,6 +230,19 @@ def _inspected_blocks(finding: Finding, part: Unprinted, area: Area) -> Plane:
     corners = inside[np.ix_(*(np.arange(0, side + BLOCK, BLOCK).clip(max=side - 1) for side in inside.shape))]
     whole = corners[:-1, :-1] & corners[:-1, 1:] & corners[1:, :-1] & corners[1:, 1:]
     return np.asarray(part.light.on_print * whole)
+
+
+def _clear_of_boxes(finding: Finding, part: Unprinted, area: Area) -> Plane:
+    """1 for each block of the area that is not at or beside a box, whose own contrast would show in the mean."""
+    clear = np.ones_like(part.light.on_print)
+    for region in finding.regions:
+        left, top = region.x - area.rectangle[0], region.y - area.rectangle[1]
+        rows, columns = (
+            slice(max(start // BLOCK - 1, 0), (start + side) // BLOCK + 2)
+            for start, side in ((top, region.height), (left, region.width))
+        )
+        clear[rows, columns] = 0
+    return clear
 
 
 def _in_words(x: float, y: float) -> str:
