@@ -16,7 +16,7 @@ from inspector.feed.setup import TrainingFacts
 from inspector.service.kept_models import KeptFile, keep_file
 from inspector.service.line_setup import CameraValues, LineSetup, fixed_keys
 from inspector.service.logs import log
-from inspector.service.model_history import ModelHistory
+from inspector.service.model_history import ModelHistory, Version
 from inspector.service.protocol import WorkerConfig
 from inspector.settings.cameras import ArticleSettings
 from inspector.settings.line import Article, LineSettings
@@ -94,7 +94,7 @@ class Articles:
     @property
     def models(self) -> dict[str, ModelInUse]:
         """Of each camera that has one."""
-        models = {camera: files["model"] for camera, files in self.history.current.items() if "model" in files}
+        models = {camera: files["model"] for camera, files in self._files.items() if "model" in files}
         return {
             camera: ModelInUse(name=model.name, hash=model.hash, path=model.path) for camera, model in models.items()
         }
@@ -103,7 +103,7 @@ class Articles:
     def in_force(self) -> InForce:
         """The article, and its settings that a roll's `recipes` do not name. Each has a value for each camera."""
         settings: dict[str, Any] = {}
-        for camera, files in self.history.current.items():
+        for camera, files in self._files.items():
             own = self.recipe(self.choice, camera).model_dump(mode="json", exclude={"model", "sensitivity"})
             own["classifier"] = files["classifier"].hash if "classifier" in files else None
             for key, value in own.items():
@@ -249,6 +249,11 @@ class Articles:
             SETUP_KEY: self.setup.model_dump(mode="json"),
         }
 
+    @property
+    def _files(self) -> Version:
+        """Those in force, of the cameras that run."""
+        return {camera: files for camera, files in self.history.current.items() if camera in self.settings.cameras}
+
     def _resumed(self, saved: Saved) -> Choice:
         """The choice of the run before, as far as the settings have not changed it.
 
@@ -261,8 +266,8 @@ class Articles:
         if name not in self.names or not (is_unchanged or is_other):
             return Choice(article=first)
         plain = Choice(article=name, adjusted=saved.choice.adjusted)
-        holds = saved.sensitivities in ({}, self.sensitivities(plain)) and self._is_in_range(saved.choice)
-        return saved.choice if holds else plain
+        holds = all(saved.sensitivities.get(camera, own) == own for camera, own in self.sensitivities(plain).items())
+        return saved.choice if holds and self._is_in_range(saved.choice) else plain
 
     def _start(self, folder: Path) -> str:
         """The first article, with its sensitivity and its files. Relative paths start at `folder`."""

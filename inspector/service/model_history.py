@@ -28,13 +28,16 @@ class ModelHistory(BaseModel, frozen=True):
         return self.versions[-1] if self.versions else {}
 
     def with_configured(self, configured: Version) -> Self:
-        """Take each file that has changed since the settings were last read. A deployed model stays until then."""
-        version = {}
+        """Take each file that has changed since the settings were last read. A deployed model stays until then.
+
+        So does that of a camera which the settings leave out, as when one camera is run alone.
+        """
+        version = dict(self.current)
         for camera, files in configured.items():
             before, in_force = self.configured.get(camera, {}), self.current.get(camera, {})
             unchanged = [kind for kind in files if kind in before and before[kind].hash == files[kind].hash]
             version[camera] = files | {kind: in_force[kind] for kind in unchanged if kind in in_force}
-        return self._with_version(version).model_copy(update={"configured": configured})
+        return self._with_version(version).model_copy(update={"configured": self.configured | configured})
 
     def with_model(self, model: KeptFile, cameras: Iterable[str]) -> Self:
         return self._with_version(self.current | {name: self.current[name] | {"model": model} for name in cameras})

@@ -4,15 +4,17 @@ from pathlib import Path
 
 import pytest
 
+from inspector.feed.commands import Deploy, Rollback
 from inspector.service.articles import Articles, Choice
+from inspector.service.model_changes import articles_after
 from inspector.settings.loading import check_table
 
 STORED = Path(__file__).parents[2] / "stored"
 
 
-def start(progress, *, folder=Path(), first="A", **changes):
+def start(progress, *, folder=Path(), first="A", cameras=("cam0",), **changes):
     articles = {name: {"model": "model-1", **changes.get(name, {})} for name in "ABC"}
-    table = {"cameras": {"cam0": {"source": "sim://"}}, "article": first, "articles": articles}
+    table = {"cameras": {name: {"source": "sim://"} for name in cameras}, "article": first, "articles": articles}
     return Articles(check_table(table, folder / "line.toml", {}), progress)
 
 
@@ -40,3 +42,16 @@ def test_a_restart_takes_what_has_changed_and_keeps_the_rest(tmp_path, chosen, c
     before.choice = Choice(article=chosen, sensitivity=1.2)
     after = start(before.progress(), folder=tmp_path, **changes)  # the same file, by another path
     assert (after.choice.article, after.sensitivity) == expected
+
+
+def test_a_run_of_one_camera_alone_loses_nothing_of_the_others(tmp_path):
+    def names(articles):
+        return {camera: model.name for camera, model in articles.models.items()}
+
+    both = articles_after(Deploy(model=str(tmp_path / "model-1-edges")), start({}, cameras="ab"), None)
+    both.choice = Choice(article="A", sensitivity=1.2)
+    alone = start(both.progress(), cameras="a")
+    assert names(alone) == {"a": "model-1-edges"}
+    again = start(alone.progress(), cameras="ab")
+    assert (names(again), again.sensitivity) == (dict.fromkeys("ab", "model-1-edges"), 1.2)
+    assert names(articles_after(Rollback(), again, None)) == dict.fromkeys("ab", "model-1")
