@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from inspector.dataset.formats import Labels, read_coco, read_labelme, read_voc, read_yolo, read_yolo_names
+from inspector.dataset.reviewed import is_defect
 from inspector.errors import InspectorError
 from inspector_drivers.images import list_images, read_mask
 from inspector_drivers.listing import visible_folders
@@ -50,6 +51,13 @@ class MarkedFolder:
         if isinstance(source, list):
             return _from_masks(source, shape)
         return source and _from_labels(source, image, shape)
+
+    def defect_file(self, image: Path) -> Path | None:
+        """The file that marks a defect in `image`, if there is one."""
+        source = self._sources.get(image)
+        if isinstance(source, list):
+            return next((mask for mask in source if read_mask(mask).any()), None)
+        return source.path if source and any(is_defect(outline.label) for outline in source.outlines) else None
 
     @cached_property
     def _sources(self) -> dict[Path, Labels | list[Path] | None]:

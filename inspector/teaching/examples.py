@@ -1,7 +1,9 @@
 """Reads what is to be taught: dismissed alarms and defects, as frames with marks or as crops."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,16 +12,22 @@ from inspector.dataset.formats import read_coco
 from inspector.dataset.reading import read_marked
 from inspector.dataset.reviewed import ANNOTATIONS, DEFECTS, DISMISSED, TAKEN_BACK, is_defect, is_false_alarm
 from inspector.errors import InspectorError
+from inspector.names import plain
 from inspector.pipeline.depth import at_trained_depth, unknown_depth
+from inspector.pipeline.inspection import ACCEPTED_LABELS
 from inspector.training.crops import CropFinder
 from inspector.training.preparing import at_depth
 from inspector.training.sources import Spec
+from inspector_drivers.errors import SourceError
 from inspector_drivers.frames import Frame, Loss
+from inspector_drivers.targets import files_of
 from inspector_models.area import Rectangle
 from inspector_models.detector import Detector
 from inspector_models.pixels import with_channels
 from inspector_models.teaching.examples import MAX_EXAMPLES, Example
 from inspector_models.teaching.learning import Note
+
+_GOOD_FOLDERS = {*ACCEPTED_LABELS, DISMISSED}
 
 
 def holds_dismissals(spec: Spec) -> bool:
@@ -44,12 +52,33 @@ def refuse_whole_export(spec: Spec) -> None:
         raise InspectorError(f"{spec} holds marked defects, which must not be learnt as good: give {parts}")
 
 
+def refuse_marked_defects(specs: Sequence[Spec]) -> None:
+    """Images with marked defects, given without `--defects`, would teach the model to pass such defects."""
+    by_folder = defaultdict(list)
+    for path in map(Path, files_of(specs)):
+        by_folder[path.parent].append(path)
+    for folder, images in by_folder.items():
+        if plain(folder.resolve().name) not in _GOOD_FOLDERS and (marked := _first_marked(folder, images)):
+            raise InspectorError(
+                f"{marked[0]} must not be learnt as good, since {marked[1]} marks a defect in it: "
+                f"give --defects {folder}. If the marks are no defects, use --force"
+            )
+
+
+def _first_marked(folder: Path, images: Sequence[Path]) -> tuple[Path, Path] | None:
+    """An image with a defect, and the file that marks it."""
+    with suppress(InspectorError, SourceError, OSError):  # what lies beside good images need not be a label file
+        marked = MarkedFolder(folder)
+        return next(((image, file) for image in images if (file := marked.defect_file(image))), None)
+    return None
+
+
 def defect_folders(roots: Iterable[Path]) -> list[MarkedFolder]:
     """The folders of images under `roots`, except those that `export` and labelled sets fill with good material."""
     folders = []
     for root in roots:
         found = marked_folders(root)
-        good = {each.folder for each in found if {"good", "dismissed"} & set(each.folder.relative_to(root).parts)}
+        good = {each.folder for each in found if _GOOD_FOLDERS & set(map(plain, each.folder.relative_to(root).parts))}
         if len(found) == len(good):
             raise InspectorError(f"{root} holds no images of defects")
         folders += [each for each in found if each.folder not in good]

@@ -10,7 +10,13 @@ from typing import Any
 from inspector.dataset.folders import MarkedFolder
 from inspector.errors import InspectorError
 from inspector.teaching.comparison import Comparison, compare
-from inspector.teaching.examples import ExampleReader, defect_folders, holds_dismissals, refuse_whole_export
+from inspector.teaching.examples import (
+    ExampleReader,
+    defect_folders,
+    holds_dismissals,
+    refuse_marked_defects,
+    refuse_whole_export,
+)
 from inspector.training import summary
 from inspector.training.choosing import TrainingOptions
 from inspector.training.crops import CropFinder
@@ -105,7 +111,10 @@ def train_and_teach(
     options, training, of_defects = options or SourceOptions(), training or TrainingOptions(), defect_folders(defects)
     earlier = [Detector.load(os.fspath(spec), for_training=True) for spec in specs if is_model(spec)]
     dismissed = [MarkedFolder(Path(spec)) for spec in specs if holds_dismissals(spec)]
-    read = reader([spec for spec in specs if not is_model(spec) and not holds_dismissals(spec)], options, progress)
+    good = [spec for spec in specs if not is_model(spec) and not holds_dismissals(spec)]
+    if not training.force:
+        refuse_marked_defects(good)
+    read = reader(good, options, progress)
     samples = earlier[0].samples() if earlier else []
     finder = CropFinder([image.shape for image in samples])
     first, rest = _until_a_frame(finder.frames(read("Reading")))

@@ -10,7 +10,7 @@ import inspector
 from inspector.errors import InspectorError
 from inspector.reviews.export import exported_files, write_files
 from inspector.reviews.store import Reviewed, ReviewStore
-from inspector.teaching.examples import refuse_whole_export
+from inspector.teaching.examples import defect_folders, refuse_marked_defects, refuse_whole_export
 from inspector.teaching.retraining import retrain, train_and_teach
 from inspector_models.crops import cut_crop
 from inspector_models.detector import Detector, Tuning, create_detector
@@ -261,6 +261,32 @@ def test_a_whole_export_is_not_learnt_as_good_material(model, tmp_path, ending):
     write_images(folder, FRAMES[:1])
     for good_images in (folder, f"{folder}/*.png"):
         refuse_whole_export(good_images)
+
+
+@pytest.mark.parametrize("ending", ["", "/*.png", "/f0.png"])
+@pytest.mark.parametrize("as_mask", [False, True])
+def test_marked_defects_are_not_learnt_as_good_where_the_flag_is_forgotten(model, tmp_path, as_mask, ending):
+    folder = write_marked(tmp_path / "week 1", slubs(0, 1), "slub")
+    if as_mask:
+        (folder / "annotations.json").unlink()
+        cv2.imwrite(str(folder / "f0_mask.png"), np.eye(240, 320, dtype=np.uint8))
+    with pytest.raises(InspectorError, match=f"f0.png must not be learnt as good.*give --defects {folder}"):
+        train_and_teach([model, f"{folder}{ending}"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("run", ""), ("run", "exposure 300"), ("OK", "0 .5 .5 .1 .1")], ids=["empty", "note", "named"]
+)
+def test_good_images_may_have_files_beside_them(tmp_path, name, text):
+    write_images(tmp_path / name, FRAMES[:1])
+    (tmp_path / name / "f0.txt").write_text(text)
+    refuse_marked_defects([tmp_path / name, "sim://"])
+
+
+def test_good_folders_among_the_defects_are_skipped_however_they_are_spelt(tmp_path):
+    for name in ("Good", "OK", "NG"):
+        write_images(tmp_path / name, FRAMES[:1])
+    assert [each.folder.name for each in defect_folders([tmp_path])] == ["NG"]
 
 
 def test_a_new_region_may_leave_a_taught_defect_outside(model, tmp_path):
