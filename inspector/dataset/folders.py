@@ -137,6 +137,13 @@ def _entry_of(image: Path, entries: dict[tuple[Path, str], Labels]) -> Labels | 
         same = (a == b for a, b in zip(key[1].split("/")[::-1], image.absolute().parts[::-1], strict=False))
         return sum(takewhile(bool, same)), image.parent.name in key[0].stem
 
+    def is_of_another(name: str) -> bool:
+        """Each camera's or day's folder may have its own `0001.png`."""
+        named = [above / name for above in image.absolute().parents[: _LEVELS + 1]]
+        same = [image.samefile(path) for path in named if os.path.isfile(path)]  # noqa: PTH113 - it may be too long
+        return bool(same) and not any(same)
+
+    entries = {key: labels for key, labels in entries.items() if not is_of_another(key[1])}
     best = [key for key in entries if fit(key) == max(map(fit, entries))]
     if any(entries[key].outlines != entries[best[0]].outlines for key in best):
         raise InspectorError(f"{image} has different marks in {best[0][0]} and in {best[-1][0]}: keep one of them")

@@ -96,6 +96,14 @@ def test_a_sets_masks_are_found_from_its_defect_folder(tmp_path):
     assert [folder.marks(image, SHAPE) for image in folder.images] == [[Mark(BOX)], None]
 
 
+def test_an_image_does_not_take_the_marks_of_its_namesake_in_another_folder(tmp_path):
+    files = {"images/left/a.png": "", "images/right/a.png": "", "annotations/all.json": coco(*BOX, name="left/a.png")}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    assert [each.marks(each.images[0], SHAPE) for each in marked_folders(tmp_path)] == [[Mark(BOX, "Öl")], None]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
