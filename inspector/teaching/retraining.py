@@ -82,6 +82,8 @@ class Retraining:
             yield f"Kept what the {said['detector']} detector has learnt of good material, and its threshold."
         if said["dismissals"] or said["defect_images"]:
             yield "In the model: dismissed alarms {dismissals}, images of defects {defect_images}.".format(**said)
+        if bare := [each for each in self.detector.examples() if each.whole and not (each.dismissed or each.boxes)]:
+            yield f"Images of defects for which no marks were found: {len(bare)}, such as {bare[-1].source}."
         if added := said["added_false_alarm_rate"]:
             yield f"Taught defects may add a false alarm on about 1 good frame in {float(f'{1 / added:.2g}'):,.0f}."
         yield from (f"Left out {source}: {reason}." for source, reason in self.left_out)

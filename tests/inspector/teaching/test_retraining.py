@@ -289,6 +289,13 @@ def test_good_folders_among_the_defects_are_skipped_however_they_are_spelt(tmp_p
     assert [each.folder.name for each in defect_folders([tmp_path])] == ["NG"]
 
 
+def test_train_says_when_it_has_found_no_marks(model, tmp_path):
+    folder = write_marked(tmp_path / "defects", slubs(0, 1), "slub")
+    assert "no marks" not in " ".join(retrain(model, defects=[folder]).sentences())
+    (folder / "annotations.json").write_text('[{"image": "f0.png", "label": []}]')  # as Label Studio writes it
+    assert "no marks were found: 1, such as" in " ".join(retrain(model, defects=[folder]).sentences())
+
+
 def test_a_new_region_may_leave_a_taught_defect_outside(model, tmp_path):
     defects = write_marked(tmp_path / "defects", [spoilt(0, 12, 12, 0.5)], "hole")
     retrain(model, defects=[defects]).checked().save(model)
