@@ -120,7 +120,8 @@ class ExampleReader:
                 self.losses.append(image)
                 continue
             frame, marks, folder = image
-            whole = not finder.is_small(frame.pixels.shape)
+            # The line's frames may be shorter than those of training. Its crops have no marks.
+            whole = not (finder.is_tiny if marks else finder.is_small)(frame.pixels.shape)
             for is_kind in (is_defect, is_false_alarm):
                 if boxes := [mark.box for mark in marks or () if is_kind(mark.label)]:
                     self.add(frame, boxes, dismissed=is_kind is is_false_alarm, whole=whole)

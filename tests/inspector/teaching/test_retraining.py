@@ -296,6 +296,13 @@ def test_train_says_when_it_has_found_no_marks(model, tmp_path):
     assert "no marks were found: 1, such as" in " ".join(retrain(model, defects=[folder]).sentences())
 
 
+def test_marked_frames_that_are_shorter_than_those_of_training_are_no_crops(old, model, tmp_path):
+    short = [(image[:160], box) for image, box in slubs(0, 3)]
+    result = retrain(model, [write_marked(tmp_path / "d", short)])
+    assert (passing(old, short), passing(result.checked(), short)) == (0, 3)
+    assert not retrain(model, defects=[write_marked(tmp_path / "e", short, "slub")]).left_out
+
+
 def test_a_new_region_may_leave_a_taught_defect_outside(model, tmp_path):
     defects = write_marked(tmp_path / "defects", [spoilt(0, 12, 12, 0.5)], "hole")
     retrain(model, defects=[defects]).checked().save(model)
