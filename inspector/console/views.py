@@ -26,7 +26,7 @@ def roll_view(
         "key": roll.first_seq,
         "summary": assessment.summary,
         "map": vars(drawn) | {"rows": None, "marks": [mark._asdict() for mark in drawn.marks]},
-        "charts": draw_charts(roll.readings, drawn.along, drawn.unit),
+        "charts": draw_charts(roll.graded_readings, drawn.along, drawn.unit),
         "defects": [defect_view(roll, assessment, row) for row in reversed(rows[-CROPS:].tolist())],
         "older": len(rows) > CROPS,
         "items": [item._asdict() for item in reversed(roll.items)],

@@ -71,6 +71,11 @@ class Roll:
         """The grading method: the present one, unless the roll was graded by an earlier one."""
         return self.closing.method if self.closing else METHOD
 
+    @property
+    def graded_readings(self) -> ReadingTable:
+        """Like its rules for points, a roll keeps its tolerances when the article changes."""
+        return self.readings.by_first_limits() if self.id is not None and self.method > 2 else self.readings
+
     def copy(self) -> "Roll":
         """The roll as it stands, which later events leave alone."""
         parts = ("items", "defects", "item_totals", "parts", "readings", "gaps", "alarms", "recipes")

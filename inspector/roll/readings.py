@@ -1,7 +1,7 @@
 """A roll's readings of width and shade, and their totals."""
 
 from array import array
-from math import nan
+from math import dist, hypot, nan
 from typing import get_args
 
 import numpy as np
@@ -27,11 +27,15 @@ class ReadingTable:
         self.notes: list[tuple[str | None, float, tuple[Quantity, ...]]] = []  # camera, time, and what is outside
         self.limits: Limits | None = None  # the latest
         self.failed: set[Quantity] = set()  # of those that fail a roll
+        self._first: dict[str | None, Limits] = {}  # by camera
+        self._outside_first: dict[int, tuple[Quantity, ...]] = {}  # by row, of the readings that had other limits
 
     def __len__(self) -> int:
         return len(self.notes)
 
     def add(self, reading: Reading) -> None:
+        if (first := self._first.setdefault(reading.camera, reading.limits)) != reading.limits:
+            self._outside_first[len(self)] = _outside(reading, first)
         numbers = [getattr(reading, name) for name in FIELDS]
         for third in (reading.left, reading.middle, reading.right):
             numbers += (third.dl, third.da, third.db) if third else _NO_SHADE
@@ -44,6 +48,18 @@ class ReadingTable:
         twin = ReadingTable()
         twin._numbers, twin.notes = self._numbers[:], self.notes[:]
         twin.limits, twin.failed = self.limits, {*self.failed}
+        twin._first, twin._outside_first = {**self._first}, {**self._outside_first}
+        return twin
+
+    def by_first_limits(self) -> "ReadingTable":
+        """The readings as they compare with the tolerances that the roll began with."""
+        if not self._outside_first:
+            return self
+        twin = self.copy()
+        for row, outside in self._outside_first.items():
+            twin.notes[row] = (*self.notes[row][:2], outside)
+        twin.limits = next(iter(self._first.values()))
+        twin.failed = {name for camera, _, names in twin.notes for name in names if name in self._first[camera].failing}
         return twin
 
     def columns(self) -> tuple[Floats, Floats]:
@@ -65,6 +81,18 @@ class ReadingTable:
 def colour_difference(shades: Floats) -> Floats:
     """ΔE*ab along the last axis. In grey it is the size of ΔL*."""
     return np.asarray(np.hypot(shades[..., 0], np.hypot(*np.moveaxis(np.nan_to_num(shades[..., 1:]), -1, 0))))
+
+
+def _outside(reading: Reading, limits: Limits) -> tuple[Quantity, ...]:
+    shades = reading.left, reading.middle, reading.right
+    left, middle, right = (shade and (shade.dl, shade.da or 0.0, shade.db or 0.0) for shade in shades)
+    width, allowed = reading.width_mm, limits.width_mm
+    faults: dict[Quantity, bool] = {
+        "width": bool(width and allowed and not allowed[0] <= width <= allowed[1]),
+        "shade": any(hypot(*lab) > limits.shade for lab in (left, middle, right) if lab),
+        "side_to_centre": any(dist(lab, middle) > limits.side_to_centre for lab in (left, right) if lab and middle),
+    }
+    return tuple(name for name, is_outside in faults.items() if is_outside)
 
 
 def _covered(starts: Floats, lengths: Floats) -> float:

@@ -14,6 +14,7 @@ from inspector.roll.grading import Grade, Result
 from inspector.roll.intervals import total, union
 from inspector.roll.ledger import CameraView, Ledger, Roll
 from inspector.roll.points import Counts, score
+from inspector.roll.readings import ReadingTable
 from inspector.roll.totals import ShadeTotals, Summary, WidthTotals, tolerance_note
 
 # Of a length, and in millimetres: by how much cameras may differ while a roll runs, and under grading method 1.
@@ -60,7 +61,8 @@ def assess(roll: Roll, live: Mapping[str, CameraStatus] | None = None) -> Assess
         apart = (later[0] - earlier[1] for earlier, later in pairwise(spans))
         strips = sum(strip for strip in apart if strip > TOUCHING_MM and roll.method > 1)
         area = _Area(length, uninspected, _graded_length(length, views, own_spans), width, strips)
-    own_width, shade = roll.readings.totals()
+    readings = roll.graded_readings
+    own_width, shade = readings.totals()
     summary = Summary(
         roll=roll.id,
         pass_number=roll.pass_number,
@@ -85,7 +87,7 @@ def assess(roll: Roll, live: Mapping[str, CameraStatus] | None = None) -> Assess
         uninspected_mm=None if length is None else uninspected,
         unmeasured_seconds=_unmeasured_seconds(roll.gaps, in_mm=length is not None),
         alarms=sum(alarm.state == "raised" for alarm in roll.alarms),
-        grade=_with_tolerances(_grade(roll, views, capped, area), roll, own_width, shade),
+        grade=_with_tolerances(_grade(roll, views, capped, area), readings, own_width, shade),
         rules=roll.rules,
         expired=roll.expired,
         method=roll.method,
@@ -208,12 +210,14 @@ def _grade(roll: Roll, views: list[CameraView], points: int, area: _Area | None)
     )
 
 
-def _with_tolerances(grade: Grade, roll: Roll, width: WidthTotals | None, shade: ShadeTotals | None) -> Grade:
+def _with_tolerances(
+    grade: Grade, readings: ReadingTable, width: WidthTotals | None, shade: ShadeTotals | None
+) -> Grade:
     """The grade by points, made stricter by the tolerances that the article gives. The others only add their note."""
     result, reason, note = grade.result, grade.reason, tolerance_note(width, shade)
-    if roll.readings.failed and result in ("pass", "incomplete"):
+    if readings.failed and result in ("pass", "incomplete"):
         return grade.model_copy(update={"result": "fail", "reason": f"{note} The points are within the limit."})
-    limits, length = roll.readings.limits, grade.graded_length_mm or 0.0
+    limits, length = readings.limits, grade.graded_length_mm or 0.0
     unmeasured = length - (width.measured_mm if width else 0.0)
     is_unknown = width is None or unmeasured > UNMEASURED_WIDTH_MM + ROUGH_TOLERANCE * length
     if result == "pass" and limits and "width" in limits.failing and is_unknown:

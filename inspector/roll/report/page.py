@@ -64,7 +64,7 @@ def _sheet(roll: Roll, crop: CropLookup) -> dict[str, Any]:
         "summary": assessment.summary,
         "closed": roll.closing is not None,
         "strips": _strips(roll, assessment, whole),
-        "charts": draw_charts(roll.readings, whole.along, whole.unit),
+        "charts": draw_charts(roll.graded_readings, whole.along, whole.unit),
         "along": whole.along,
         "unit": whole.unit,
         "numbers": numbers,

@@ -123,7 +123,7 @@ def _sections(roll: Roll, assessment: Assessment) -> dict[str, Iterator[Row]]:
             | {"label": alarm.kind, "note": alarm.text}
             for alarm in roll.alarms
         ),
-        "reading": _reading_rows(roll.readings),
+        "reading": _reading_rows(roll.graded_readings),
         "item": map(_item_row, roll.items),
         "defective part": (part._asdict() for part in roll.parts.defective(roll.defects)),
     }

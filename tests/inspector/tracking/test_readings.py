@@ -10,7 +10,7 @@ from inspector.pipeline.tolerances import Tolerances
 from inspector.pipeline.verdict import WidthAndShade
 from inspector.roll.charts import draw_charts
 from inspector.roll.ledger import Ledger
-from inspector.roll.summary import assess
+from inspector.roll.summary import assess, closing_events
 from inspector.settings.line import LineSettings
 from inspector.tracking.edge_pairs import EdgePairs
 from inspector.tracking.geometry import Geometry
@@ -90,6 +90,39 @@ def test_tolerances_that_cannot_work_are_refused(camera, tolerances, message):
     article = {"model": __file__, "tolerances": tolerances}
     with pytest.raises(ValueError, match=message):
         LineSettings.model_validate({"cameras": {"top": {"source": "sim://", **camera}}, "articles": {"a": article}})
+
+
+def roll_of_two_articles(metre, first, second, roll="R"):
+    """Five good metres under the first tolerances, and five such metres under the second."""
+    frames = (frame(n, **first) if n < 25 else frame(n, *metre, **second) for n in range(50))
+    return [event.model_copy(update={"roll": roll}) for event in track(frames, motion="line-scan")]
+
+
+@pytest.mark.parametrize(
+    ("metre", "first", "second", "result"),
+    [
+        ((0, (20, 370)), WIDE, {}, "fail"),
+        ((0, (20, None)), WIDE, {}, "incomplete"),
+        ((-3,), {"shade": 2}, {"shade": 4}, "fail"),
+        (((1.5, 0, 0),), {"side_to_centre": 1}, {}, "fail"),
+        ((0,), WIDE, WIDE | {"width_mm": 300}, "pass"),
+    ],
+)
+def test_a_roll_keeps_the_tolerances_that_it_began_with(metre, first, second, result):
+    summary = summary_of(roll_of_two_articles(metre, first, second))
+    assert summary.grade.result == result
+    assert (summary.width.nominal_mm, summary.shade.limit) == (first.get("width_mm"), first.get("shade", 5.5))
+
+
+def test_material_outside_any_roll_has_the_tolerances_in_force():
+    assert not summary_of(roll_of_two_articles((0, (20, 370)), WIDE, {}, roll=None)).width.outside_mm
+
+
+def test_a_roll_that_was_graded_by_each_metres_tolerances_keeps_its_grade():
+    events = roll_of_two_articles((0, (20, 370)), WIDE, {})
+    [graded] = closing_events("R", events)
+    by_method_2 = graded.model_copy(update={"summary": graded.summary | {"method": 2}})
+    assert [summary_of([*events, each]).grade.result for each in (graded, by_method_2)] == ["fail", "pass"]
 
 
 def test_parts_have_shade_and_no_width():
