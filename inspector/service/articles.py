@@ -112,8 +112,13 @@ class Articles:
 
     @property
     def learnt(self) -> dict[str, TrainingFacts]:
-        taught = self._taught.get(self.choice.article or "")
-        return taught.learnt if taught else {}
+        """Of each camera that still has the model which was taught: a deploy or a rollback brings another."""
+        taught, history = self._taught.get(self.choice.article or ""), self.history
+        return {
+            camera: facts
+            for camera, facts in (taught.learnt if taught else {}).items()
+            if camera in history.current and history.current[camera]["model"] == history.configured[camera]["model"]
+        }
 
     def replaced_files(self) -> tuple[str, ...]:
         """The files of the article in force that have changed since they were read."""

@@ -1,10 +1,12 @@
 """Which article and sensitivity a restart goes on with."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 
 from inspector.feed.commands import Deploy, Rollback
+from inspector.feed.setup import TrainingFacts
 from inspector.service.articles import Articles, Choice
 from inspector.service.model_changes import articles_after
 from inspector.settings.loading import check_table
@@ -55,3 +57,13 @@ def test_a_run_of_one_camera_alone_loses_nothing_of_the_others(tmp_path):
     again = start(alone.progress(), cameras="ab")
     assert (names(again), again.sensitivity) == (dict.fromkeys("ab", "model-1-edges"), 1.2)
     assert names(articles_after(Rollback(), again, None)) == dict.fromkeys("ab", "model-1")
+
+
+def test_what_was_learnt_is_not_said_of_the_model_that_a_rollback_brings_back():
+    articles, learnt = start({}), {"cam0": TrainingFacts.model_construct(detector="texture")}
+    articles.settings.state.mkdir(exist_ok=True)
+    for name in ("model-1", "model-1-edges"):
+        model = Path(shutil.copy(name, articles.settings.state))
+        articles = articles.with_taught("D", {"cam0": model}, learnt)
+    assert articles.learnt == learnt
+    assert articles.with_history(articles.history.rolled_back()).learnt == {}
