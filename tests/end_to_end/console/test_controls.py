@@ -139,6 +139,24 @@ def test_a_pause_takes_two_deliberate_taps_holds_the_grade_and_ends_without_an_a
     assert "fault" not in {condition["tone"] for condition in seen}
 
 
+def test_resume_asks_before_it_gives_up_another_panels_teaching(page, line, roll):
+    line.tell("teach", article="satin", frames=1000)
+    page.until_text("#pause", "Resume")
+    page.click("#pause")
+    assert page.text("#give-up-question") == "Give up teaching satin?" and line.tell("describe")["teaching"]
+    page.click("#give-up-submit")
+    page.until_text("#pause", "Pause")
+
+
+def test_a_name_that_was_typed_for_teaching_outlasts_another_panels_change(page, line, url, roll):
+    page.get(f"{url}#setup/teach")
+    page.until_text("#teach-replaces", "twill")
+    page.type("#teach-name", "-2")
+    line.tell("article", article="poplin")
+    page.until_text("#learnt", "poplin")
+    assert page.all("#teach-name")[0].get_attribute("value") == "twill-2"
+
+
 def test_a_console_without_the_key_shows_the_true_state_and_no_buttons(page, line, roll, tmp_path):
     line.tell("pause")
     with serve_console(line.endpoint, tmp_path, port=0) as url:

@@ -51,6 +51,16 @@ def test_a_roll_opens_with_its_pictures_export_and_downtime(page, url):
         assert "Denim 14 oz, indigo/cam0/good/0.png" in archive.namelist()
 
 
+def test_a_date_names_the_panels_zone(page, url):
+    page.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": "Asia/Kolkata"})
+    try:
+        page.get(f"{url}#roll/1")
+        page.until_text("#roll-name", ROLL)
+        assert "2026-03-02 17:30:00 UTC+5:30" in page.text("#roll-facts")
+    finally:
+        page.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": ""})
+
+
 def test_parts_show_counts_and_yield(page, url):
     page.get(f"{url}#rolls")
     page.type("#rolls-search", "Batch")

@@ -72,6 +72,15 @@ const openStart = commandDialog("start-dialog", async () => {
 const openEnd = commandDialog("end-dialog", () => ({ action: "end-roll", expect: { roll: expect.roll, roll_started: expect.roll_started } }));
 const openArticle = commandDialog("article-dialog", () => ({ action: "article", article: byId("article").value, expect }));
 const openPause = commandDialog("pause-dialog", () => ({ action: "pause" }));
+const openGiveUp = commandDialog("give-up-dialog", () => ({ action: "resume" }));
+
+/** Resuming ends a teaching or a calibration, which may be another panel's. */
+function resume() {
+  const task = line.teaching ? `teaching ${line.teaching}` : line.calibrating && `calibrating ${line.calibrating.camera}`;
+  if (!task) return send({ action: "resume" });
+  setText(byId("give-up-question"), `Give up ${task}?`);
+  openGiveUp();
+}
 
 function ask(openDialog, articles) {
   expect = { roll: line.roll, roll_started: line.roll_started, article: line.article };
@@ -102,6 +111,6 @@ byId("change-article").onclick = () => {
   setText(byId("article-warning"), line.roll == null ? "" : warning);
   ask(openArticle, byId("article"));
 };
-byId("pause").onclick = () => (isHeld() ? send({ action: "resume" }) : openPause());
+byId("pause").onclick = () => (isHeld() ? resume() : openPause());
 byId("sensitivity-down").onclick = () => stepSensitivity(-1);
 byId("sensitivity-up").onclick = () => stepSensitivity(1);

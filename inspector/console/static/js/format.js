@@ -4,13 +4,16 @@
 const NUMBERS = [0, 1, 2].map((places) => new Intl.NumberFormat("en", { minimumFractionDigits: places, maximumFractionDigits: places }));
 const TIME = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
 const DATE = new Intl.DateTimeFormat("sv"); // year, month, day
+const ZONE = new Intl.DateTimeFormat("en", { timeZoneName: "shortOffset" });
 
 export const number = (value, places = 0) => (value == null ? "–" : NUMBERS[places].format(value));
 export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 export const metres = (mm, places = 1) => (mm == null ? "–" : `${number(mm / 1000, places)} m`);
 export const alongLabel = (unit) => (value) => (unit === "mm" ? `${value / 1000} m` : `frame ${value}`);
 export const timeOfDay = (time) => TIME.format(new Date(time));
-export const dateAndTime = (time) => `${DATE.format(new Date(time))} ${timeOfDay(time)}`;
+const zoneAt = (time) => ZONE.formatToParts(new Date(time)).find(({ type }) => type === "timeZoneName").value.replace("GMT", "UTC");
+/** With the panel's zone, since reports are in that of the console's computer. */
+export const dateAndTime = (time) => `${DATE.format(new Date(time))} ${timeOfDay(time)} ${zoneAt(time)}`;
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 export const rollName = ({ roll, pass_number }) => (roll ?? "Outside any roll") + (pass_number > 1 ? ` (pass ${pass_number})` : "");
 export const per100 = ({ unit }) => `per 100 ${unit === "yards" ? "yd²" : "m²"}`;

@@ -6,6 +6,7 @@ import { act, follow } from "./actions.js";
 import { isTaught } from "./steps.js";
 
 let articles = [];
+let isTyped = false; // a typed name stays, or Teach could replace the model of an article that another panel chose
 
 function progressRow({ camera, frames, wanted, step }) {
   const bar = step ? "" : element("progress", { value: frames, max: wanted });
@@ -51,10 +52,14 @@ export function showTeach({ line }, setup) {
   showLearnt(line.article, setup);
   byId("teach-form").hidden = Boolean(line.teaching);
   byId("teach-submit").classList.toggle("primary", !isTaught(line));
-  follow(byId("teach-name"), line.article);
+  if (byId("teach-name").value.trim() === line.article) isTyped = false;
+  if (!isTyped) follow(byId("teach-name"), line.article);
   warnOfReplacing();
 }
 
-byId("teach-name").oninput = warnOfReplacing;
+byId("teach-name").oninput = () => {
+  isTyped = true;
+  warnOfReplacing();
+};
 onSubmit("teach-form", () => act({ action: "teach", article: byId("teach-name").value, frames: byId("teach-frames").valueAsNumber }));
 byId("teaching-stop").onclick = () => act({ action: "resume" });
