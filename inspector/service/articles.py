@@ -113,11 +113,11 @@ class Articles:
     @property
     def learnt(self) -> dict[str, TrainingFacts]:
         """Of each camera that still has the model which was taught: a deploy or a rollback brings another."""
-        taught, history = self._taught.get(self.choice.article or ""), self.history
+        taught, files = self._taught.get(self.choice.article or ""), self._files
         return {
             camera: facts
             for camera, facts in (taught.learnt if taught else {}).items()
-            if camera in history.current and history.current[camera]["model"] == history.configured[camera]["model"]
+            if camera in files and files[camera]["model"] == self.history.configured[camera]["model"]
         }
 
     def replaced_files(self) -> tuple[str, ...]:

@@ -59,6 +59,8 @@ class SetupCommands:
             self._refuse_unless_free(camera)
             articles = with_camera_settings(articles, camera, changes)
         line.adopt(articles.with_setup(articles.setup.with_done(name, done)) if done else articles)
+        if "mm_per_pixel" in changes:
+            self.calibration_failed = None
         line.announce_article(cause="set-camera")
         if camera.config.unfit and not was_unfit:
             self._feed.submit([Alarm(camera=name, kind="model", text=f"nothing is inspected, since {UNFIT_ADVICE}")])

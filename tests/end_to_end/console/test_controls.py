@@ -157,6 +157,14 @@ def test_a_name_that_was_typed_for_teaching_outlasts_another_panels_change(page,
     assert page.all("#teach-name")[0].get_attribute("value") == "twill-2"
 
 
+def test_the_set_up_stops_saying_that_a_roll_is_open_once_it_has_ended(page, line, url, roll):
+    page.get(f"{url}#setup/scale")
+    page.click("#scale-measure")
+    page.until_text("#guide-error", "is open")
+    line.tell("end-roll")
+    page.until(lambda: not page.text("#guide-error"))
+
+
 def test_a_console_without_the_key_shows_the_true_state_and_no_buttons(page, line, roll, tmp_path):
     line.tell("pause")
     with serve_console(line.endpoint, tmp_path, port=0) as url:

@@ -55,6 +55,8 @@ def test_a_calibration_that_sees_no_target_says_so_and_can_be_given_up(line, mod
             line.tell(action)
     state = line.tell("resume")
     assert (state["calibrating"], state["scales"]) == (None, {})
+    assert state["calibration_failed"] == "it was given up"
+    assert line.tell("set-camera", camera="cam0", settings={"mm_per_pixel": 1})["calibration_failed"] is None
     line.tell("start-roll")
     with pytest.raises(InspectorError, match="is open"):
         line.tell("calibrate")

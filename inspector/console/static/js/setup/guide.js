@@ -63,6 +63,7 @@ function showChanges(line) {
 
 export async function showGuide(state) {
   if (state.can_command == null) return; // the service has yet to say what is done
+  if (latest?.line.roll != null && state.line.roll == null) tell(""); // an open roll is the usual reason for a refusal
   const { line } = (latest = state);
   const step = STEPS.find(({ name }) => location.hash === `#setup/${name}`);
   if (!step) return state.can_command ? goOn(state, { replace: true }) : location.replace("#setup/aim");
