@@ -79,7 +79,7 @@ class FrameIndex:
         if all(shown is not frame for shown in self._shown):
             self._shown.append(frame)
         verdict = frame.verdict
-        on_roll = [kept for kept in recent if kept.place.roll == recent[-1].place.roll]
+        on_roll = [kept for kept in recent if kept.place.stretch is recent[-1].place.stretch]
         spans = list(filter(None, (kept.place.along_mm for kept in on_roll[:1] + on_roll[-1:])))
         return frame, {
             "name": frame.name,
@@ -122,8 +122,13 @@ class FrameIndex:
             return nearest
         if query.along_mm is not None:
             roll = query.roll or recent[-1].place.roll
-            return _showing(query.along_mm, [frame for frame in recent + misses if frame.place.roll == roll])
+            return _showing(query.along_mm, _latest_pass(roll, recent + misses))
         return recent[-1]
+
+
+def _latest_pass(roll: str | None, frames: list[IndexedFrame]) -> list[IndexedFrame]:
+    on_roll = sorted((frame for frame in frames if frame.place.roll == roll), key=lambda frame: frame.verdict.frame)
+    return [frame for frame in on_roll if frame.place.stretch is on_roll[-1].place.stretch]
 
 
 def _showing(along_mm: float, frames: list[IndexedFrame]) -> IndexedFrame:

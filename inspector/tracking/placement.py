@@ -37,6 +37,7 @@ class FrameOnRoll(NamedTuple):
     """What it takes to give a box in a past frame its position on the roll."""
 
     roll: str | None
+    stretch: object  # the same for frames whose places count from one start: a roll's pass, or what lies between two
     geometry: Geometry
     origin: float  # see `RollScale`
     view: Rect

@@ -66,6 +66,7 @@ class Tracker:
         self._in_frame: list[Track] = []  # the track of each box in the latest frame
         self._tracks, self._items, self._repeats = Tracks(), ItemCounter(), RepeatFinder()
         self._started: RollEvent | None = None
+        self._stretch = object()  # see `FrameOnRoll`
         self._held: Verdict | None = None  # a frame that cannot be placed without the next
         self._time = 0.0
         self._steady = STEADY_FRAMES
@@ -189,8 +190,8 @@ class Tracker:
             rejected = self._track_boxes(verdict, view, on_web=coverage.measured or bool(following and following.shift))
             is_placed = coverage.measured or not odometer.is_web or self.geometry.mm_per_pixel is None
             if self._on_frame and is_placed and not verdict.items:
-                place = self.roll, odometer.geometry, coverage.scale.origin, view, odometer.heading, odometer.backwards
-                self._on_frame(self.judged, FrameOnRoll(*place))
+                place = odometer.geometry, coverage.scale.origin, view, odometer.heading, odometer.backwards
+                self._on_frame(self.judged, FrameOnRoll(self.roll, self._stretch, *place))
         verdict = self.judged
         self._parts.observe(verdict, tuple(dict.fromkeys(map(self._builder.id_of, self._in_frame))))
         self._time = verdict.time
@@ -306,7 +307,7 @@ class Tracker:
             # What runs on into the next roll is that roll's defect too.
             track.unmatchable = heading.along(track.rect)[1] >= coverage.front - 1
         self._finalise(closed)
-        self._repeats = RepeatFinder()
+        self._repeats, self._stretch = RepeatFinder(), object()
         if self._started is not None:
             across, width = self.material_mm
             totals = {
