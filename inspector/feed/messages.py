@@ -1,6 +1,8 @@
 """The messages of the feed. Readers ignore types and fields that they don't know."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from math import dist, hypot
 from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
@@ -187,6 +189,16 @@ class Limits(Record):
     shade: float
     side_to_centre: float
     failing: tuple[Quantity, ...] = ()  # a roll fails that is outside one of these
+
+    def exceeded(self, width_mm: float | None, thirds: Sequence[Sequence[float] | None]) -> tuple[Quantity, ...]:
+        """Those that a width, and the shade at the left, middle and right, do not meet. None is unknown."""
+        known, middle, allowed = list(filter(None, thirds)), thirds[1], self.width_mm
+        faults: dict[Quantity, bool] = {
+            "width": width_mm is not None and allowed is not None and not allowed[0] <= width_mm <= allowed[1],
+            "shade": any(hypot(*lab) > self.shade for lab in known),
+            "side_to_centre": middle is not None and any(dist(lab, middle) > self.side_to_centre for lab in known),
+        }
+        return tuple(name for name, is_outside in faults.items() if is_outside)
 
 
 class Reading(Event):

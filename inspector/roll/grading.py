@@ -8,9 +8,8 @@ INCH_MM = 25.4
 YARD_MM = 36 * INCH_MM
 MOST_POINTS = 4  # for one defect, and for one yard or metre
 # Each roll keeps the method that it was graded by. Method 1 scored a defect longer than a yard in every yard that it
-# touched, let cameras differ by 1 m or 1% in length, and did not look between them. Methods 1 and 2 judged width
-# and shade by the tolerances in force at each metre, and not by those that the roll began with.
-METHOD = 3
+# touched, let cameras differ by 1 m or 1% in length, and did not look between them.
+METHOD = 2
 
 Result = Literal["pass", "fail", "incomplete", "ungraded"]
 

@@ -74,7 +74,7 @@ class Roll:
     @property
     def graded_readings(self) -> ReadingTable:
         """Like its rules for points, a roll keeps its tolerances when the article changes."""
-        return self.readings.by_first_limits() if self.id is not None and self.method > 2 else self.readings
+        return self.readings if self.id is None else self.readings.by_first_limits()
 
     def copy(self) -> "Roll":
         """The roll as it stands, which later events leave alone."""

@@ -1,7 +1,7 @@
 """A roll's readings of width and shade, and their totals."""
 
 from array import array
-from math import dist, hypot, nan
+from math import nan
 from typing import get_args
 
 import numpy as np
@@ -34,10 +34,12 @@ class ReadingTable:
         return len(self.notes)
 
     def add(self, reading: Reading) -> None:
+        shades = reading.left, reading.middle, reading.right
         if (first := self._first.setdefault(reading.camera, reading.limits)) != reading.limits:
-            self._outside_first[len(self)] = _outside(reading, first)
+            thirds = [(each.dl, each.da or 0.0, each.db or 0.0) if each else None for each in shades]
+            self._outside_first[len(self)] = first.exceeded(reading.width_mm, thirds)
         numbers = [getattr(reading, name) for name in FIELDS]
-        for third in (reading.left, reading.middle, reading.right):
+        for third in shades:
             numbers += (third.dl, third.da, third.db) if third else _NO_SHADE
         self._numbers.extend(nan if number is None else number for number in numbers)
         self.notes.append((reading.camera, reading.time.timestamp(), reading.outside))
@@ -81,18 +83,6 @@ class ReadingTable:
 def colour_difference(shades: Floats) -> Floats:
     """ΔE*ab along the last axis. In grey it is the size of ΔL*."""
     return np.asarray(np.hypot(shades[..., 0], np.hypot(*np.moveaxis(np.nan_to_num(shades[..., 1:]), -1, 0))))
-
-
-def _outside(reading: Reading, limits: Limits) -> tuple[Quantity, ...]:
-    shades = reading.left, reading.middle, reading.right
-    left, middle, right = (shade and (shade.dl, shade.da or 0.0, shade.db or 0.0) for shade in shades)
-    width, allowed = reading.width_mm, limits.width_mm
-    faults: dict[Quantity, bool] = {
-        "width": bool(width and allowed and not allowed[0] <= width <= allowed[1]),
-        "shade": any(hypot(*lab) > limits.shade for lab in (left, middle, right) if lab),
-        "side_to_centre": any(dist(lab, middle) > limits.side_to_centre for lab in (left, right) if lab and middle),
-    }
-    return tuple(name for name, is_outside in faults.items() if is_outside)
 
 
 def _covered(starts: Floats, lengths: Floats) -> float:

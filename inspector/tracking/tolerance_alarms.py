@@ -17,9 +17,9 @@ def width_faults(step: Step) -> Faults | None:
     """None if the width is unknown."""
     if step.width_mm is None:
         return None
-    least, greatest = step.limits.width_mm or (0.0, step.width_mm)
-    if least <= step.width_mm <= greatest:
+    if not step.limits.width_mm or "width" not in step.limits.exceeded(step.width_mm, step.thirds):
         return {}
+    least, greatest = step.limits.width_mm
     return {"width": f"the width is {step.width_mm:,.1f} mm, outside {least:,g} to {greatest:,g} mm"}
 
 
@@ -29,16 +29,18 @@ def shade_faults(step: Step) -> Faults | None:
     if not known:
         return None
     faults, limits = Faults(), step.limits
-    if off := [place for place, lab in known.items() if hypot(*lab) > limits.shade]:
+    exceeded = limits.exceeded(step.width_mm, step.thirds)
+    if "shade" in exceeded:
+        off = [place for place, lab in known.items() if hypot(*lab) > limits.shade]
         where = "from side to side" if len(off) == len(THIRDS) else " and ".join(off)
         worst = max(known.values(), key=lambda lab: hypot(*lab))
         faults["shade"] = f"the material is {_look(worst)} than in training {where} {_figure(worst, limits.shade)}"
-    if middle := known.get(THIRDS[1]):
+    if "side_to_centre" in exceeded:
+        middle = known[THIRDS[1]]
         place = max(known, key=lambda place: dist(known[place], middle))
         apart = tuple(side - centre for side, centre in zip(known[place], middle, strict=True))
-        if hypot(*apart) > limits.side_to_centre:
-            figure = _figure(apart, limits.side_to_centre)
-            faults["side_to_centre"] = f"the material is {_look(apart)} {place} than in the middle {figure}"
+        figure = _figure(apart, limits.side_to_centre)
+        faults["side_to_centre"] = f"the material is {_look(apart)} {place} than in the middle {figure}"
     return faults
 
 

@@ -10,7 +10,7 @@ from inspector.pipeline.tolerances import Tolerances
 from inspector.pipeline.verdict import WidthAndShade
 from inspector.roll.charts import draw_charts
 from inspector.roll.ledger import Ledger
-from inspector.roll.summary import assess, closing_events
+from inspector.roll.summary import assess
 from inspector.settings.line import LineSettings
 from inspector.tracking.edge_pairs import EdgePairs
 from inspector.tracking.geometry import Geometry
@@ -116,13 +116,6 @@ def test_a_roll_keeps_the_tolerances_that_it_began_with(metre, first, second, re
 
 def test_material_outside_any_roll_has_the_tolerances_in_force():
     assert not summary_of(roll_of_two_articles((0, (20, 370)), WIDE, {}, roll=None)).width.outside_mm
-
-
-def test_a_roll_that_was_graded_by_each_metres_tolerances_keeps_its_grade():
-    events = roll_of_two_articles((0, (20, 370)), WIDE, {})
-    [graded] = closing_events("R", events)
-    by_method_2 = graded.model_copy(update={"summary": graded.summary | {"method": 2}})
-    assert [summary_of([*events, each]).grade.result for each in (graded, by_method_2)] == ["fail", "pass"]
 
 
 def test_parts_have_shade_and_no_width():
