@@ -12,6 +12,7 @@ from inspector_models.texture.channels import CELL, LINE_LAG, FeatureChannel
 
 _HALO, _HALO_REACH = 0.25, 3.0  # cells under this share of a defect's score are its halo, to this many reaches out
 _OWN, _CLEARLY = 0.8, 1.2  # of a cell's response; times the threshold, since a defect also bends the shading's fit
+_LINE_TRACE, _LINE_TRACE_LENGTHS = 64, 4  # pixels, plus its own lengths, within which a mark raises a line channel
 _NEARLY = 0.85  # of the strongest cell's score
 
 
@@ -81,9 +82,10 @@ class FlaggedCells:
         left, top, right, bottom = shape.box
         x, y = (self.columns + 0.5) * CELL, (self.rows + 0.5) * CELL
         beyond = np.column_stack([left - x, top - y, x - right, y - bottom])
+        far_line = (self._lines >= 0) & (beyond.max(axis=1) > _LINE_TRACE + _LINE_TRACE_LENGTHS * shape.length)
         beyond[(self._scores < _HALO * shape.score) & (self._tones != side) & ~self._own] /= _HALO_REACH
         reaches = self._reaches.max(axis=1) if side is None else self._reaches[:, side]
-        kept = np.asarray((beyond > reaches).any(axis=1))
+        kept = np.asarray((beyond > reaches).any(axis=1) | far_line)
         kept[self._first] = False
         self.rows, self.columns, self._scores = self.rows[kept], self.columns[kept], self._scores[kept]
         self._reaches, self._tones, self._lines = self._reaches[kept], self._tones[kept], self._lines[kept]
