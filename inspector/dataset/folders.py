@@ -52,6 +52,13 @@ class MarkedFolder:
             return _from_masks(source, shape)
         return source and _from_labels(source, image, shape)
 
+    def named_file(self, image: Path) -> Path | None:
+        """The file of its marks, if only the image's name ties the two together, as in every format but COCO."""
+        source = self._sources.get(image)
+        if isinstance(source, list):
+            return source[0]
+        return source.path if source and source.path.stem.lower() == image.stem.lower() else None
+
     def defect_file(self, image: Path) -> Path | None:
         """The file that marks a defect in `image`, if there is one."""
         source = self._sources.get(image)

@@ -1,6 +1,7 @@
 """Reads marked images."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from inspector.dataset.folders import Mark, MarkedFolder
@@ -18,6 +19,7 @@ class MarkedImage(NamedTuple):
 
 def read_marked(folders: Sequence[MarkedFolder], bit_depth: int | None = None) -> Iterator[MarkedImage | Loss]:
     """Each image with its marks. They are one source, so that a dark image is read at the same bit depth."""
+    _refuse_shared_marks(folders)
     images = {printable(str(path)): (path, folder) for folder in folders for path in folder.images}
     with ImageSource("the marked images", [str(path) for path, _ in images.values()], bit_depth) as source:
         for taken in source:
@@ -28,3 +30,14 @@ def read_marked(folders: Sequence[MarkedFolder], bit_depth: int | None = None) -
             else:
                 path, folder = images[taken.source]
                 yield MarkedImage(taken, folder.marks(path, taken.pixels.shape), folder)
+
+
+def _refuse_shared_marks(folders: Sequence[MarkedFolder]) -> None:
+    """Each camera's or day's folder may have its own `0001.png`, and one `labels/0001.txt` is then for only one."""
+    owners: dict[Path, Path] = {}
+    for folder in folders:
+        for image in folder.images:
+            if (file := folder.named_file(image)) and not owners.setdefault(file, image).parent.samefile(image.parent):
+                raise InspectorError(
+                    f"{file} may be for {owners[file]} or for {image}: move it to a sub-folder named like its image's"
+                )

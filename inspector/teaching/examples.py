@@ -1,5 +1,6 @@
 """Reads what is to be taught: dismissed alarms and defects, as frames with marks or as crops."""
 
+import glob
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -66,10 +67,14 @@ def refuse_marked_defects(specs: Sequence[Spec]) -> None:
 
 
 def _first_marked(folder: Path, images: Sequence[Path]) -> tuple[Path, Path] | None:
-    """An image with a defect, and the file that marks it."""
+    """An image with a defect, and the file that marks it. `masks/1.png` may be for `bad/1.png`, not `normal/1.png`."""
     with suppress(InspectorError, SourceError, OSError):  # what lies beside good images need not be a label file
         marked = MarkedFolder(folder)
-        return next(((image, file) for image in images if (file := marked.defect_file(image))), None)
+        if first := next(((image, file) for image in images if (file := marked.defect_file(image))), None):
+            image, file = first
+            namesakes = folder.resolve().parent.glob(f"*/{glob.escape(image.name)}")
+            others = (path for path in namesakes if not path.samefile(image) and not path.samefile(file))
+            return None if any(MarkedFolder(path.parent).named_file(path) == file for path in others) else first
     return None
 
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from inspector.class_training.marked import read_marked_classes
 from inspector.class_training.reading import list_classes
 from inspector.dataset.folders import Mark, MarkedFolder, marked_folders
+from inspector.dataset.reading import read_marked
 from inspector.errors import InspectorError
 from tests.support.classes import write_classes
 
@@ -94,6 +95,18 @@ def test_a_sets_masks_are_found_from_its_defect_folder(tmp_path):
         cv2.imwrite(str(tmp_path / name), mask)
     folder = MarkedFolder(tmp_path / "test" / "cut")
     assert [folder.marks(image, SHAPE) for image in folder.images] == [[Mark(BOX)], None]
+
+
+def test_a_label_file_that_fits_two_images_is_refused_until_it_is_moved(tmp_path):
+    for day in ("monday", "tuesday"):
+        (tmp_path / day).mkdir()
+        cv2.imwrite(str(tmp_path / day / "a.png"), np.zeros(SHAPE, np.uint8))
+    (tmp_path / "labels" / "monday").mkdir(parents=True)
+    (label := tmp_path / "labels" / "a.txt").write_text(yolo(*BOX))
+    with pytest.raises(InspectorError, match=r"a\.txt may be for .*monday.* or for .*tuesday"):
+        list(read_marked(marked_folders(tmp_path)))
+    label.rename(tmp_path / "labels" / "monday" / "a.txt")
+    assert [bool(each.marks) for each in read_marked(marked_folders(tmp_path))] == [True, False]
 
 
 def test_an_image_does_not_take_the_marks_of_its_namesake_in_another_folder(tmp_path):

@@ -283,6 +283,15 @@ def test_good_images_may_have_files_beside_them(tmp_path, name, text):
     refuse_marked_defects([tmp_path / name, "sim://"])
 
 
+def test_good_images_may_be_numbered_like_the_defects_whose_masks_lie_beside_them(tmp_path):
+    for name in ("normal", "masks"):
+        write_images(tmp_path / name, FRAMES[:1])
+    with pytest.raises(InspectorError, match="must not be learnt as good"):
+        refuse_marked_defects([tmp_path / "normal"])
+    write_images(tmp_path / "bad", FRAMES[:1])
+    refuse_marked_defects([tmp_path / "normal"])
+
+
 def test_good_folders_among_the_defects_are_skipped_however_they_are_spelt(tmp_path):
     for name in ("Good", "OK", "NG"):
         write_images(tmp_path / name, FRAMES[:1])
